@@ -1,0 +1,91 @@
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { selectAdapters } from "./adapters.ts";
+import { cue, NEW_FILE_CONTENT } from "./model/script.ts";
+import type { Turn } from "./turn.ts";
+import { openWorkspace } from "./workspace.ts";
+
+describe.for(selectAdapters(process.env.TESTED_ADAPTERS?.split(",") ?? []))("$name", (adapter) => {
+  test("a second turn remembers the first", async () => {
+    const { prompt } = await openWorkspace(adapter);
+    expectReply(await prompt(cue("note", "walnut")), "Noted walnut.");
+    expectReply(await prompt(cue("recall")), "I recall: walnut.");
+  });
+
+  test("an approved shell command runs in the project, and its output reaches the model", async () => {
+    const { prompt, project } = await openWorkspace(adapter);
+    const turn = await prompt(cue("shell", "expr 1234 + 4321 | tee sum.txt"));
+    expectReply(turn, "5555");
+    expect(turn.toolKinds).toContain("execute");
+    expect(readFileSync(join(project, "sum.txt"), "utf8")).toBe("5555\n");
+  });
+
+  test("an approved edit creates a new file", async () => {
+    const { prompt, project } = await openWorkspace(adapter);
+    const file = join(project, "new.txt");
+    const turn = await prompt(cue("create", file));
+    expectReply(turn, "The tool answered");
+    expect(existsSync(file), turn.transcript).toBe(true);
+    expect(readFileSync(file, "utf8")).toBe(NEW_FILE_CONTENT);
+  });
+
+  test("a turn is cancelled while the model answers, and the next prompt works", async () => {
+    const { acpbus, prompt, model } = await openWorkspace(adapter);
+    const running = prompt(cue("stall"));
+    await expect.poll(() => model.moves).toContain("stall");
+    await acpbus(adapter.name, "cancel");
+    expectCancelled(await running);
+    expectReply(await prompt(cue("note", "hazel")), "Noted hazel.");
+  });
+
+  test("a turn is cancelled while a command runs, and the next prompt works", async () => {
+    const { acpbus, prompt, project } = await openWorkspace(adapter);
+    // The command never ends by itself, so only the cancel can end the turn.
+    const running = prompt(cue("shell", "touch started && tail -f started"));
+    await expect.poll(() => existsSync(join(project, "started"))).toBe(true);
+    await acpbus(adapter.name, "cancel");
+    expectCancelled(await running);
+    expectReply(await prompt(cue("note", "hazel")), "Noted hazel.");
+  });
+
+  test("the conversation is reloaded after the supervisor is stopped", async () => {
+    const { acpbus, prompt } = await openWorkspace(adapter);
+    expectReply(await prompt(cue("note", "pecan")), "Noted pecan.");
+    await acpbus("supervisor", "stop");
+    expectReloaded(await prompt(cue("recall")), "pecan");
+  });
+
+  test("the conversation is reloaded after the supervisor is killed", async () => {
+    const { acpbus, prompt } = await openWorkspace(adapter);
+    expectReply(await prompt(cue("note", "almond")), "Noted almond.");
+    const { pid } = JSON.parse(await acpbus("--format", "json", "supervisor", "status")) as { pid: number };
+    process.kill(pid, "SIGKILL");
+    await expect.poll(() => existsSync(`/proc/${pid}`)).toBe(false);
+    expectReloaded(await prompt(cue("recall")), "almond");
+  });
+
+  test("HTTP 400 from the model fails the turn", async () => {
+    const { prompt, model } = await openWorkspace(adapter);
+    const turn = await prompt(cue("refuse"));
+    expect(model.moves, turn.transcript).toContain("refuse");
+    expect(turn.exitCode, turn.transcript).toBe(1);
+  });
+});
+
+function expectReply(turn: Turn, text: string): void {
+  expect(turn, turn.transcript).toMatchObject({
+    exitCode: 0,
+    stopReason: "end_turn",
+    reply: expect.stringContaining(text),
+  });
+}
+
+function expectCancelled(turn: Turn): void {
+  expect(turn, turn.transcript).toMatchObject({ exitCode: 0, stopReason: "cancelled" });
+}
+
+function expectReloaded(turn: Turn, note: string): void {
+  expectReply(turn, `I recall: ${note}.`);
+  expect(turn.reply, "replayed history is not part of the answer").not.toContain("Noted");
+}

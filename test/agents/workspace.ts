@@ -1,0 +1,76 @@
+// One user's machine for one test: a home set up for an adapter, a project, the scripted model and the CLI.
+import { mkdir, mkdtemp, symlink, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { basename, dirname, join } from "node:path";
+import { execa } from "execa";
+import { onTestFinished } from "vitest";
+import { toolModules } from "../support/tools.ts";
+import type { Adapter } from "./adapters.ts";
+import { startModel } from "./model/server.ts";
+import { requireLoopbackOnly } from "./namespace.ts";
+import { readTurn } from "./turn.ts";
+
+const COMMAND_TIMEOUT_MS = 90_000;
+const offline = { NO_BROWSER: "1", DO_NOT_TRACK: "1", npm_config_offline: "true", npm_config_update_notifier: "false" };
+
+/** Comes with a new session. The supervisor and the model stop when the test ends. */
+export async function openWorkspace(adapter: Adapter) {
+  await requireLoopbackOnly();
+  const { TESTED_CLI: cli, ACPBUS_NATS_SERVER, PATH, LANG } = process.env;
+  if (!cli) throw new Error("TESTED_CLI is not set. Use `npm run test:agents`.");
+
+  const model = await startModel();
+  const { home, project, bin, temp } = await createFolders(adapter, model.url);
+  const env = {
+    ...offline,
+    ...adapter.env(model.url),
+    ACPBUS_NATS_SERVER,
+    LANG,
+    HOME: home,
+    TMPDIR: temp,
+    PATH: `${bin}:${PATH}`,
+  };
+  const launch = (args: string[], reject: boolean) =>
+    execa(process.execPath, [cli, ...args], {
+      cwd: project,
+      env,
+      extendEnv: false,
+      stdin: "ignore",
+      timeout: COMMAND_TIMEOUT_MS,
+      reject,
+    });
+  const acpbus = async (...args: string[]) => (await launch(args, true)).stdout;
+  onTestFinished(async () => {
+    await acpbus("supervisor", "stop").finally(model.close);
+  });
+
+  await acpbus(adapter.name, "sessions", "new");
+  return {
+    project,
+    model,
+    /** Returns stdout, and throws unless the exit code is 0. */
+    acpbus,
+    prompt: async (text: string) =>
+      readTurn(await launch(["--approve-all", "--format", "json", adapter.name, text], false)),
+  };
+}
+
+async function createFolders(adapter: Adapter, modelUrl: string) {
+  const root = await mkdtemp(join(tmpdir(), `${adapter.name}-`));
+  const folders = {
+    home: join(root, "home"),
+    temp: join(root, "tmp"),
+    project: join(root, "project"),
+    bin: join(root, "bin"),
+  };
+  for (const folder of Object.values(folders)) await mkdir(folder);
+  for (const executable of adapter.executables) {
+    await symlink(join(toolModules(adapter.name), executable), join(folders.bin, basename(executable)));
+  }
+  for (const [path, content] of Object.entries(adapter.files?.(modelUrl) ?? {})) {
+    const file = join(folders.home, path);
+    await mkdir(dirname(file), { recursive: true });
+    await writeFile(file, typeof content === "string" ? content : JSON.stringify(content));
+  }
+  return folders;
+}
