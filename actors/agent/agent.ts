@@ -1,0 +1,274 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { AuthMethod, InitializeResponse } from "@agentclientprotocol/sdk";
+import type { AdapterPort, Handshake } from "../../machines/adapter.ts";
+import type { AgentSignal } from "../../machines/session.ts";
+import { type AgentFacts, factsOfResponse, reloadMethod } from "../../model/agent-facts.ts";
+import { type Quirks, quirksOf } from "../../model/agents.ts";
+import type { Job } from "../../model/commands.ts";
+import { AcpbusError, runtimeError } from "../../model/errors.ts";
+import type { ProcessExit } from "../../model/events.ts";
+import { authHint, chooseAuthMethod, limitArguments, sessionMeta } from "../../model/handshake.ts";
+import { agentEnvironment, numericVariable, redactor } from "../../model/launch.ts";
+import { formatBytes, MAX_MESSAGE_BYTES } from "../../model/limits.ts";
+import { failed } from "../../model/outcome.ts";
+import { PRODUCT } from "../../model/product.ts";
+import { failureOfAgentError } from "../../model/reply.ts";
+import { isObject } from "../../model/wire.ts";
+import { AcpConnection, type Frame } from "../../transport/acp/connection.ts";
+import type { ProcessTree } from "../../transport/system/process-tree.ts";
+import { ignoreRejection, type Journal } from "../journal.ts";
+import type { AgentHost } from "../services/scope.ts";
+import type { Turn } from "../turn.ts";
+import { AgentProcess } from "./process.ts";
+import { Traffic } from "./traffic.ts";
+
+export interface AgentOptions {
+  job: Job;
+  journal: Journal;
+  host: AgentHost;
+  signal(signal: AgentSignal): void;
+}
+
+const PROTOCOL_VERSION = 1;
+/** Some agents go on replaying history just after they have answered `session/load`. */
+const REPLAY_QUIET_MS = 100;
+const REPLAY_LIMIT_MS = 5000;
+/** Facts are copied into the session's summary, which must fit one bus message. The log keeps the original line. */
+const MAX_FACT_CHARS = 64 * 1024;
+
+/** One agent process and the ACP conversation on it: the adapter machine's effects. */
+export class Agent implements AdapterPort {
+  readonly launchedFor: Job;
+  /** The settings that this process has been given, by key. */
+  readonly applied = new Map<string, string>();
+  quirks: Quirks;
+  facts: AgentFacts = {};
+  private readonly options: AgentOptions;
+  private readonly tree: ProcessTree;
+  private readonly traffic: Traffic;
+  private readonly disposal = new AbortController();
+  private process?: AgentProcess;
+  private connection?: AcpConnection;
+  private exitListener?: (event: { type: "exited"; exit: ProcessExit }) => void;
+  private authMethods: AuthMethod[] = [];
+  private sessionId?: string;
+  private chunksHeard = 0;
+  private askedToExit = false;
+  private treeEnded = false;
+  private exited?: Promise<void>;
+
+  constructor(options: AgentOptions) {
+    const { job, journal, host } = (this.options = options);
+    this.launchedFor = job;
+    this.quirks = quirksOf(job.caller.argv);
+    this.tree = host.nursery.newTree();
+    this.traffic = new Traffic({ journal, keepParsed: host.inProcess, onFacts: (facts) => this.learn(facts) });
+  }
+
+  spawn = async (): Promise<void> => {
+    const { job, journal, host } = this.options;
+    const { spec } = journal.state;
+    const launch = { cwd: spec.cwd, env: agentEnvironment(job), umask: job.caller.umask };
+    const process = (this.process = await AgentProcess.start(host.nursery, this.tree, {
+      ...launch,
+      argv: [...job.caller.argv, ...limitArguments(spec.options, this.quirks)],
+      redact: redactor(job),
+      onStderr: (text) => {
+        const { requestId, options } = this.traffic.turn!.job;
+        if (options.verbose) journal.append({ type: "agent.stderr", requestId, text });
+      },
+    }));
+    journal.append({ type: "agent.started", pid: process.pid });
+    this.exited = process.gone.then(async (exit) => {
+      await this.connection?.close();
+      journal.append({ type: "agent.exited", exit, expected: this.askedToExit });
+      this.exitListener?.({ type: "exited", exit });
+    });
+    // The SDK is loaded only now, while the agent is starting too.
+    const { clientApp } = await import("../services/client-app.ts");
+    const scope = {
+      ...launch,
+      host,
+      journal,
+      tree: this.tree,
+      turn: () => this.traffic.turn!,
+      quirks: () => this.quirks,
+    };
+    const limit = Math.min(numericVariable(job.caller.env, "MAX_ACP_MESSAGE_BYTES") || Infinity, MAX_MESSAGE_BYTES);
+    const tap = {
+      received: (frames: Frame[]) => this.hear(frames),
+      sent: (frame: Frame) => this.traffic.sent(frame),
+      oversize: () => this.options.signal({ type: "abort", outcome: tooLarge(limit) }),
+    };
+    this.connection = new AcpConnection(clientApp(scope), process, tap, limit);
+  };
+
+  onExit = (listener: NonNullable<Agent["exitListener"]>): (() => void) => {
+    this.exitListener = listener;
+    return () => (this.exitListener = undefined);
+  };
+
+  initialize = async (): Promise<Handshake> => {
+    const { caller, options } = this.launchedFor;
+    const answer = (await this.request("initialize", {
+      protocolVersion: PROTOCOL_VERSION,
+      clientCapabilities: { fs: { readTextFile: options.fs, writeTextFile: options.fs }, terminal: options.terminal },
+      clientInfo: PRODUCT,
+    })) as InitializeResponse | null;
+    if (answer?.protocolVersion !== PROTOCOL_VERSION) {
+      throw runtimeError(
+        "PROTOCOL_UNSUPPORTED",
+        `The agent speaks ACP version ${answer?.protocolVersion}, not ${PROTOCOL_VERSION}.`,
+      );
+    }
+    const { agentInfo, agentCapabilities, authMethods } = answer;
+    this.quirks = quirksOf(caller.argv, agentInfo?.name);
+    this.authMethods = Array.isArray(authMethods) ? authMethods : [];
+    this.learn({
+      name: agentInfo?.name,
+      version: agentInfo?.version,
+      protocolVersion: PROTOCOL_VERSION,
+      capabilities: agentCapabilities ?? {},
+    });
+    const authMethod = chooseAuthMethod(this.authMethods, caller, this.quirks);
+    const lacksCredentials = options.authPolicy === "fail" && this.authMethods.length > 0 && !authMethod;
+    const message = "The agent offers authentication, and no credentials for it are configured.";
+    return {
+      authMethod,
+      canReload: reloadMethod(this.facts) !== undefined,
+      authFailure: lacksCredentials
+        ? runtimeError("AUTH_REQUIRED", message, authHint(this.authMethods, this.quirks)).failure
+        : undefined,
+    };
+  };
+
+  async authenticate(methodId: string): Promise<void> {
+    await this.request("authenticate", { methodId });
+  }
+
+  createConversation = async (): Promise<void> => {
+    const response = await this.request("session/new", this.sessionParams());
+    if (!isObject(response) || typeof response.sessionId !== "string") {
+      throw runtimeError("AGENT_STARTUP_FAILED", "The agent answered session/new without a session id.");
+    }
+    this.opened(response.sessionId, response);
+  };
+
+  reloadConversation = async (): Promise<void> => {
+    const sessionId = this.options.journal.state.acpSessionId!;
+    const method = reloadMethod(this.facts)!;
+    this.traffic.replaying = method === "session/load";
+    try {
+      const response = await this.request(method, { sessionId, ...this.sessionParams() });
+      for (
+        let heard = -1, waited = 0;
+        this.traffic.replaying && heard < this.chunksHeard && waited < REPLAY_LIMIT_MS;
+        waited += REPLAY_QUIET_MS
+      ) {
+        heard = this.chunksHeard;
+        await sleep(REPLAY_QUIET_MS);
+      }
+      this.opened(sessionId, response);
+    } finally {
+      this.traffic.replaying = false;
+    }
+  };
+
+  closeInput = async (): Promise<void> => {
+    this.askedToExit = true;
+    // Children are noted first: once their parent has gone, some could no longer be traced.
+    await this.tree.members();
+    this.process?.stdin.end();
+    await this.exited;
+  };
+
+  async endTree(signal: "SIGTERM" | "SIGKILL"): Promise<void> {
+    await this.tree.signal(signal, this.disposal.signal);
+    this.treeEnded = !this.disposal.signal.aborted;
+  }
+
+  stderrTail(): string {
+    return this.process?.stderrTail ?? "";
+  }
+
+  begin(turn: Turn): void {
+    this.traffic.turn = turn;
+  }
+
+  end(): void {
+    this.traffic.turn?.withdrawQuestions();
+    this.traffic.endTurn();
+  }
+
+  cancel(): void {
+    this.connection!.agent.notify("session/cancel", { sessionId: this.sessionId! }).catch(ignoreRejection);
+    this.traffic.turn!.cancelled = true;
+    this.traffic.turn!.withdrawQuestions();
+  }
+
+  /** Never settles if the agent goes away: the adapter machine reports that, with the exit code. */
+  async request(method: string, params: object): Promise<unknown> {
+    try {
+      return await this.connection!.agent.request(method, params);
+    } catch (error) {
+      if (!(error instanceof Error && "code" in error && typeof error.code === "number")) return new Promise(() => {});
+      const agentError = { code: error.code, message: error.message, data: "data" in error ? error.data : undefined };
+      throw new AcpbusError(failureOfAgentError(agentError, authHint(this.authMethods, this.quirks)));
+    }
+  }
+
+  inSession(method: string, params: object): Promise<unknown> {
+    return this.request(method, { sessionId: this.sessionId, ...params });
+  }
+
+  learn(reported: AgentFacts): void {
+    Object.assign(this.facts, reported);
+    const storable = Object.entries(reported).filter(
+      ([, value]) => (JSON.stringify(value)?.length ?? 0) <= MAX_FACT_CHARS,
+    );
+    if (storable.length > 0)
+      this.options.journal.append({ type: "agent.reported", facts: Object.fromEntries(storable) });
+  }
+
+  /** Leaves nothing running, whatever state the machines were in. */
+  async dispose(): Promise<void> {
+    this.disposal.abort();
+    this.traffic.turn?.withdrawQuestions();
+    if (!this.treeEnded) await this.tree.signal("SIGKILL");
+    this.treeEnded = true;
+    this.options.host.nursery.forget(this.tree);
+    await this.exited;
+    this.process?.destroyPipes();
+  }
+
+  private hear(frames: Frame[]): void {
+    const { journal, signal } = this.options;
+    this.chunksHeard++;
+    this.traffic.received(frames);
+    if (!this.connection?.isAwaiting) signal({ type: "activity" });
+    if (!journal.congested) return;
+    this.process!.stdout.pause();
+    journal.commit().then(() => this.process!.stdout.resume(), ignoreRejection);
+  }
+
+  private sessionParams() {
+    const { caller } = this.launchedFor;
+    const { cwd, options } = this.options.journal.state.spec;
+    return { cwd, mcpServers: caller.mcpServers, _meta: sessionMeta(options, caller, this.quirks) };
+  }
+
+  private opened(acpSessionId: string, response: unknown): void {
+    this.sessionId = acpSessionId;
+    this.learn(factsOfResponse(response));
+    const meta = isObject(response) && isObject(response._meta) ? response._meta : {};
+    const agentSessionId = [meta.agentSessionId, meta.sessionId].find((id) => typeof id === "string");
+    this.options.journal.append({ type: "agent.opened", acpSessionId, agentSessionId });
+  }
+}
+
+function tooLarge(limit: number) {
+  const message = `The agent sent a message larger than the limit of ${formatBytes(limit)}.`;
+  return failed(
+    runtimeError("ACP_MESSAGE_TOO_LARGE", message, "Ask for less output at a time. The session still works.").failure,
+  );
+}

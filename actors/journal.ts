@@ -1,0 +1,71 @@
+import type { LogEvent, LogRecord } from "../model/events.ts";
+import { MIB } from "../model/limits.ts";
+import { foldRecord, type SessionState } from "../model/session.ts";
+
+export interface JournalOptions {
+  state: SessionState;
+  write(events: LogEvent[]): Promise<LogRecord>;
+  onCommit(before: SessionState, record: LogRecord, after: SessionState): void;
+}
+
+/** Small enough that a record of mostly ASCII fits one bus message. */
+const RECORD_CHARS = 0.75 * MIB;
+const EVENT_OVERHEAD_CHARS = 200;
+const CONGESTED_CHARS = 4 * MIB;
+
+/** Writes a session's events in order. One write is in flight, and what arrives meanwhile shares the next. */
+export class Journal {
+  /** The fold of everything stored so far. */
+  state: SessionState;
+  /** Rejects when a write fails. Nothing is written after that. */
+  readonly broken: Promise<never>;
+  private readonly options: JournalOptions;
+  private readonly batches: { events: LogEvent[]; chars: number }[] = [];
+  private lastStored: Promise<void> = Promise.resolve();
+  private waitingChars = 0;
+  private break!: (error: unknown) => void;
+
+  constructor(options: JournalOptions) {
+    this.options = options;
+    this.state = options.state;
+    this.broken = new Promise((_, reject) => (this.break = reject));
+    this.broken.catch(ignoreRejection);
+  }
+
+  /** The producer should pause until `commit` resolves. */
+  get congested(): boolean {
+    return this.waitingChars > CONGESTED_CHARS;
+  }
+
+  append(event: LogEvent): void {
+    const chars = EVENT_OVERHEAD_CHARS + (event.type === "wire" ? event.lines.length : 0);
+    let batch = this.batches.at(-1);
+    if (!batch || batch.chars + chars > RECORD_CHARS) {
+      this.batches.push((batch = { events: [], chars: 0 }));
+      // The pause lets the events of one step share a write.
+      this.lastStored = this.lastStored.then(() => new Promise(setImmediate)).then(() => this.writeNext());
+      this.lastStored.catch(this.break);
+    }
+    batch.events.push(event);
+    batch.chars += chars;
+    this.waitingChars += chars;
+  }
+
+  /** Resolves once these events, and all before them, are stored. */
+  commit(...events: LogEvent[]): Promise<void> {
+    for (const event of events) this.append(event);
+    return this.lastStored;
+  }
+
+  private async writeNext(): Promise<void> {
+    const { events, chars } = this.batches.shift()!;
+    const record = await this.options.write(events);
+    const before = this.state;
+    this.state = foldRecord(before, record);
+    this.waitingChars -= chars;
+    this.options.onCommit(before, record, this.state);
+  }
+}
+
+/** For a promise whose failure reaches its owner by another way. */
+export function ignoreRejection(): void {}

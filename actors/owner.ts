@@ -1,0 +1,83 @@
+import type { Life } from "../machines/keeper.ts";
+import type { InboxEvent, OwnerInput, OwnerPort } from "../machines/queue-owner.ts";
+import type { Entry, Job, WorkEntry } from "../model/commands.ts";
+import { endEvent, type LogEvent, type LogRecord, type Owner } from "../model/events.ts";
+import type { SessionState } from "../model/session.ts";
+import { Conversation } from "./conversation.ts";
+import { Journal } from "./journal.ts";
+import type { AgentHost } from "./services/scope.ts";
+
+/** Where one session's inbox and log are: on the bus, or in this process. */
+export interface SessionBackend {
+  /** The state at the end of the log. Writing continues from there. */
+  open(): Promise<SessionState>;
+  write(events: LogEvent[]): Promise<LogRecord>;
+  onCommit(before: SessionState, record: LogRecord, after: SessionState): void;
+  /** Resolves once whatever is derived from the log is up to date. */
+  flush(): Promise<void>;
+  /** The first delivery holds all that is waiting, and is made even when that is nothing. */
+  listen(deliver: (entries: Entry[]) => void, onError: (error: unknown) => void): () => void;
+  wake(): void;
+  load(entry: WorkEntry): Promise<Job>;
+  remove(requestId: string): Promise<void>;
+  dispose(): void;
+}
+
+/** Joins the queue owner's and the session's machines to a backend and to real agents, for one life of the owner. */
+export function newOwnerLife(backend: SessionBackend, owner: Owner, host: AgentHost): Life<OwnerInput> {
+  let journal: Journal;
+  let report: ((event: InboxEvent) => void) | undefined;
+  const onError = (error: unknown) => report?.({ type: "broken", error });
+  const removals = new Set<Promise<unknown>>();
+  const conversation = new Conversation(() => journal, host);
+
+  const port: OwnerPort = {
+    async claim() {
+      const state = await backend.open();
+      journal = new Journal({
+        state,
+        write: (events) => backend.write(events),
+        onCommit: (...args) => backend.onCommit(...args),
+      });
+      journal.broken.catch(onError);
+      if (state.seq === 0) journal.append({ type: "session.created", spec: state.spec });
+      await journal.commit({ type: "owner.claimed", owner });
+      await backend.flush();
+      return journal.state;
+    },
+    listen(listener) {
+      report = listener;
+      return backend.listen((entries) => listener({ type: "entries", entries }), onError);
+    },
+    wake: () => backend.wake(),
+    load: (entry) => backend.load(entry),
+    startTurn(requestId) {
+      const { openTurn, lastTurn } = journal.state;
+      // An earlier owner may have started it, and gone before prompting.
+      if (openTurn?.requestId !== requestId)
+        journal.append({ type: "turn.started", requestId, previous: lastTurn?.firstSeq });
+    },
+    end(request, outcome) {
+      const stored = journal.commit(endEvent(request, outcome));
+      const removal = stored.then(() => backend.remove(request.requestId)).catch(onError);
+      removals.add(removal);
+      void removal.then(() => removals.delete(removal));
+      return stored;
+    },
+    answer: (questionId, answer) => conversation.answer(questionId, answer),
+    close: () => journal.commit({ type: "session.closed" }),
+    async release() {
+      await journal.commit({ type: "owner.released" });
+      await Promise.all(removals);
+      await backend.flush();
+    },
+  };
+
+  return {
+    input: { port, session: conversation },
+    async release() {
+      backend.dispose();
+      await conversation.dispose();
+    },
+  };
+}

@@ -1,0 +1,28 @@
+import type { Quirks } from "../../model/agents.ts";
+import type { Nursery } from "../../transport/system/nursery.ts";
+import type { ProcessTree } from "../../transport/system/process-tree.ts";
+import type { Journal } from "../journal.ts";
+import type { Turn } from "../turn.ts";
+
+/** What the process that hosts agents provides. */
+export interface AgentHost {
+  nursery: Nursery;
+  /** Holds acpbus's secrets, so agents' file calls may not reach it. */
+  stateDirectory: string;
+  exitGraceMs: number;
+  /** The callers are in this process too. */
+  inProcess: boolean;
+}
+
+/** What the client-side services of one agent work within. */
+export interface ServiceScope {
+  host: AgentHost;
+  journal: Journal;
+  tree: ProcessTree;
+  cwd: string;
+  env: Record<string, string>;
+  umask: number;
+  /** Between turns this is the last one, whose permissions still bind the agent. */
+  turn(): Turn;
+  quirks(): Quirks;
+}

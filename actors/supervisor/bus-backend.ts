@@ -1,0 +1,140 @@
+import { type Entry, isWork, type Job, type WorkEntry, workEntry } from "../../model/commands.ts";
+import { runtimeError } from "../../model/errors.ts";
+import type { LogEvent, LogRecord } from "../../model/events.ts";
+import type { SessionState } from "../../model/session.ts";
+import type { Bus } from "../../transport/bus/bus.ts";
+import { Inbox, type InboxEntry } from "../../transport/bus/inbox.ts";
+import { LogWriter } from "../../transport/bus/log.ts";
+import { SessionIndex } from "../../transport/bus/session-index.ts";
+import { randomId } from "../../transport/system/random.ts";
+import type { SessionBackend } from "../owner.ts";
+import { Projection } from "./projection.ts";
+
+export interface BusBackendOptions {
+  bus: Bus;
+  session: { home: string; id: string };
+  boot: string;
+  sealKey: string;
+  onStoreFull(): void;
+}
+
+/** One owner's hold on a session's inbox and log on the bus. */
+export class BusBackend implements SessionBackend {
+  private readonly options: BusBackendOptions;
+  private readonly inbox: Inbox;
+  private readonly index: SessionIndex;
+  private readonly projection: Projection;
+  private readonly disposal = new AbortController();
+  /** The requests that have been delivered and not yet removed. */
+  private readonly pending = new Map<string, { seq: number; hasBody: boolean; entry?: InboxEntry }>();
+  private writer?: LogWriter;
+  private listener?: { deliver(entries: Entry[]): void; onError(error: unknown): void };
+  private cursor = 0;
+  private reading = false;
+  private woken = false;
+
+  constructor(options: BusBackendOptions) {
+    this.options = options;
+    this.inbox = new Inbox(options.bus, options.session, options.sealKey);
+    this.index = new SessionIndex(options.bus);
+    this.projection = new Projection(this.index, (error) => this.listener?.onError(error));
+  }
+
+  async open(): Promise<SessionState> {
+    const { bus, session, boot, onStoreFull } = this.options;
+    const summary = await this.index.summary(session.id);
+    if (!summary) throw runtimeError("SESSION_MISSING", `Session ${session.id} has requests but is not in the index.`);
+    // The last owner may have gone between storing a turn's end and indexing it.
+    const { state, position } = await this.index.catchUp(summary, (before, record) =>
+      this.projection.indexTurns(before, record),
+    );
+    const writerId = `${boot}.${randomId(4)}`;
+    this.writer = new LogWriter({
+      bus,
+      sessionId: session.id,
+      writerId,
+      after: position,
+      signal: this.disposal.signal,
+      onStoreFull,
+    });
+    return state;
+  }
+
+  write(events: LogEvent[]): Promise<LogRecord> {
+    return this.writer!.append(events);
+  }
+
+  onCommit(before: SessionState, record: LogRecord, after: SessionState): void {
+    this.projection.indexTurns(before, record);
+    this.projection.update(after);
+  }
+
+  flush(): Promise<void> {
+    return this.projection.flush();
+  }
+
+  listen(deliver: (entries: Entry[]) => void, onError: (error: unknown) => void): () => void {
+    this.listener = { deliver, onError };
+    this.wake();
+    return () => (this.listener = undefined);
+  }
+
+  wake(): void {
+    this.woken = true;
+    if (!this.reading) this.readInbox().catch((error) => this.listener?.onError(error));
+  }
+
+  async load({ requestId }: WorkEntry): Promise<Job> {
+    const held = this.pending.get(requestId)!;
+    const entry = held.entry ?? (await this.inbox.next(held.seq - 1));
+    held.entry = undefined;
+    if (entry?.seq !== held.seq)
+      throw runtimeError("ENTRY_MISSING", "The request is no longer in the inbox.", "Send it again.");
+    return { ...(await this.inbox.openWork(entry)), requestId };
+  }
+
+  async remove(requestId: string): Promise<void> {
+    // Until the turn is indexed, its entry is what keeps a repeat from being taken for new.
+    await this.projection.turnsIndexed();
+    const held = this.pending.get(requestId);
+    if (!held) return;
+    if (held.hasBody) await this.inbox.removeBody(requestId);
+    await this.inbox.remove(held.seq);
+    this.pending.delete(requestId);
+  }
+
+  dispose(): void {
+    this.disposal.abort();
+    this.projection.dispose();
+  }
+
+  /** Reads to the end before delivering, so that no prompt starts ahead of a cancel that is already waiting. */
+  private async readInbox(): Promise<void> {
+    this.reading = true;
+    while (this.woken && this.listener) {
+      this.woken = false;
+      if (this.cursor === 0) await this.projection.turnsIndexed();
+      const entries: Entry[] = [];
+      for await (const page of this.inbox.read(this.cursor)) {
+        this.cursor = page.at(-1)!.seq;
+        for (const entry of await Promise.all(page.map((stored) => this.admit(stored)))) if (entry) entries.push(entry);
+      }
+      this.listener?.deliver(entries);
+    }
+    this.reading = false;
+  }
+
+  /** Drops a repeat: a client's second try, or a request whose end was stored just before a crash. */
+  private async admit(stored: InboxEntry): Promise<Entry | undefined> {
+    const { requestId, seq, kind, command, timeoutMs, at } = stored;
+    if (this.pending.has(requestId)) return void (await this.inbox.remove(seq));
+    // Only the head of the queue is kept in memory.
+    this.pending.set(requestId, { seq, hasBody: !command, entry: this.pending.size < 2 ? stored : undefined });
+    if (kind === "prompt" && (await this.index.turn(this.options.session.id, requestId)) !== undefined) {
+      return void (await this.remove(requestId));
+    }
+    return isWork(stored)
+      ? workEntry(requestId, stored.kind, timeoutMs, Date.now() - at)
+      : ({ ...command, requestId } as Entry);
+  }
+}

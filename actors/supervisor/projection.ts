@@ -1,0 +1,56 @@
+import type { LogRecord } from "../../model/events.ts";
+import { foldRecord, type SessionState } from "../../model/session.ts";
+import type { SessionIndex } from "../../transport/bus/session-index.ts";
+
+/** Readers fold the rest of the log themselves, so a summary may lag; this bounds how much they have to read. */
+const SUMMARY_DELAY_MS = 25;
+
+/** Keeps the index in step with one session's log. A summary is never saved ahead of the turns that it covers. */
+export class Projection {
+  private readonly index: SessionIndex;
+  private readonly onError: (error: unknown) => void;
+  private turns: Promise<unknown> = Promise.resolve();
+  private summary: Promise<void> = Promise.resolve();
+  private unsaved?: SessionState;
+  private timer?: NodeJS.Timeout;
+  private disposed = false;
+
+  constructor(index: SessionIndex, onError: (error: unknown) => void) {
+    this.index = index;
+    this.onError = onError;
+  }
+
+  indexTurns(before: SessionState, record: LogRecord): void {
+    const ends = record.events.filter((event) => event.type === "turn.ended");
+    if (ends.length === 0) return;
+    const { lastTurn, spec } = foldRecord(before, record);
+    // A turn that was withdrawn from the queue has nothing but its end.
+    const start = (requestId: string) => (lastTurn?.requestId === requestId ? lastTurn.firstSeq : record.firstSeq);
+    const saves = ends.map(({ requestId }) => this.index.saveTurn(spec.id, requestId, start(requestId)));
+    this.turns = Promise.all([this.turns, ...saves]).then(() => undefined);
+    this.turns.catch(this.onError);
+  }
+
+  async turnsIndexed(): Promise<void> {
+    await this.turns;
+  }
+
+  update(state: SessionState): void {
+    if (this.disposed) return;
+    this.unsaved = state;
+    this.timer ??= setTimeout(() => this.flush().catch(this.onError), SUMMARY_DELAY_MS);
+  }
+
+  flush(): Promise<void> {
+    const { unsaved, turns } = this;
+    clearTimeout(this.timer);
+    this.timer = this.unsaved = undefined;
+    if (unsaved) this.summary = Promise.all([this.summary, turns]).then(() => this.index.saveSummary(unsaved));
+    return this.summary;
+  }
+
+  dispose(): void {
+    this.disposed = true;
+    clearTimeout(this.timer);
+  }
+}

@@ -1,0 +1,159 @@
+import type { Context } from "./context.ts";
+import type { COMMAND_FLAGS } from "./flags.ts";
+
+/** Gives the exit code; nothing means 0. */
+export type Handler = (context: Context) => Promise<number | void>;
+
+export interface CommandSpec {
+  /** `<required>`, `[optional]`, and `...` for any number. */
+  args?: string;
+  flags?: (keyof typeof COMMAND_FLAGS)[];
+  summary: string;
+  examples?: string[];
+  /** `none`: it is not about one agent. `added`: acpx has no such verb, so after an agent it may be prompt text. */
+  agent?: "none" | "added";
+  hidden?: true;
+  /** It works even when a config file is broken. */
+  withoutConfig?: true;
+  /** Loaded on demand, so that each command pays only for what it uses. */
+  load(): Promise<Handler>;
+}
+
+const from =
+  <Name extends string>(module: () => Promise<NoInfer<Record<Name, Handler>>>, name: Name) =>
+  async () =>
+    (await module())[name];
+
+const turns = () => import("./commands/prompt.ts");
+const sessions = () => import("./commands/sessions.ts");
+const supervisor = () => import("./commands/supervisor.ts");
+const settings = () => import("./commands/set.ts");
+const config = () => import("./commands/config.ts");
+
+export const COMMANDS: Record<string, CommandSpec> = {
+  prompt: {
+    args: "[words...]",
+    flags: ["session", "file", "no-wait"],
+    summary: "Prompt the session of this directory (the default command)",
+    examples: ["codex 'fix the tests'", "claude -s review --no-wait 'review the last commit'", "codex -f task.md"],
+    load: from(turns, "prompt"),
+  },
+  exec: {
+    args: "[words...]",
+    flags: ["file", "config-option"],
+    summary: "Run one prompt in a session that is not saved",
+    examples: ["demo exec 'echo hello'", "--format quiet --approve-all codex exec 'add a README'"],
+    load: from(() => import("./commands/exec.ts"), "exec"),
+  },
+  cancel: { flags: ["session"], summary: "Cancel the running turn", load: from(turns, "cancel") },
+  wait: {
+    args: "<requestId>",
+    agent: "added",
+    summary: "Replay a queued, running or finished turn, and exit with its code",
+    load: from(turns, "wait"),
+  },
+  status: {
+    flags: ["session"],
+    summary: "Show the session's state",
+    load: from(() => import("./commands/status.ts"), "status"),
+  },
+  "set-mode": {
+    args: "<mode>",
+    flags: ["session"],
+    summary: "Set the session's mode",
+    examples: ["claude set-mode plan"],
+    load: from(settings, "setMode"),
+  },
+  set: {
+    args: "<key> <value>",
+    flags: ["session"],
+    summary: "Set the session's model, or another of the agent's options",
+    examples: ["codex set reasoning_effort high"],
+    load: from(settings, "set"),
+  },
+  "sessions list": {
+    flags: ["local", "cursor", "filter-cwd"],
+    summary: "List the agent's sessions",
+    load: from(() => import("./commands/sessions-list.ts"), "list"),
+  },
+  "sessions new": {
+    flags: ["session", "resume-session"],
+    summary: "Start a session, closing the one that it replaces",
+    examples: ["codex sessions new", "claude --model opus sessions new --name review"],
+    load: from(sessions, "create"),
+  },
+  "sessions ensure": {
+    flags: ["session", "resume-session"],
+    summary: "Start a session unless there is one",
+    load: from(sessions, "ensure"),
+  },
+  "sessions close": {
+    args: "[name]",
+    flags: ["session"],
+    summary: "Close a session, cancelling its queue",
+    load: from(sessions, "close"),
+  },
+  ps: {
+    flags: ["all"],
+    agent: "added",
+    summary: "List open sessions with their state and queue depth",
+    load: from(() => import("./commands/ps.ts"), "ps"),
+  },
+  "config show": { agent: "none", summary: "Print the config in effect", load: from(config, "show") },
+  "config init": { agent: "none", summary: "Write a config file with the defaults", load: from(config, "init") },
+  "config trust": {
+    agent: "none",
+    summary: "Trust this project's config file as it is now",
+    load: from(config, "trust"),
+  },
+  "supervisor status": {
+    withoutConfig: true,
+    agent: "none",
+    summary: "Show whether the supervisor runs, and its actors",
+    load: from(supervisor, "status"),
+  },
+  "supervisor start": {
+    withoutConfig: true,
+    agent: "none",
+    summary: "Start the supervisor in the background",
+    load: from(supervisor, "start"),
+  },
+  "supervisor run": {
+    withoutConfig: true,
+    flags: ["on-demand"],
+    agent: "none",
+    summary: "Run the supervisor in the foreground",
+    load: from(() => import("./commands/supervisor-run.ts"), "run"),
+  },
+  "supervisor stop": {
+    withoutConfig: true,
+    agent: "none",
+    summary: "Stop the supervisor, its agents and the bus",
+    load: from(supervisor, "stop"),
+  },
+  "supervisor logs": {
+    withoutConfig: true,
+    flags: ["tail"],
+    agent: "none",
+    summary: "Print the supervisor's log",
+    load: from(supervisor, "logs"),
+  },
+  "supervisor reap": {
+    withoutConfig: true,
+    args: "<marker> [groups...]",
+    agent: "none",
+    hidden: true,
+    summary: "End the processes that a dead supervisor left",
+    load: from(() => import("./commands/supervisor-run.ts"), "reap"),
+  },
+  "demo-agent": {
+    withoutConfig: true,
+    agent: "none",
+    summary: "Serve the scripted demo agent on stdio, for any ACP client",
+    load: async () => (await import("../conformance/demo/agent.ts")).runDemoAgent,
+  },
+};
+
+/** The commands that a word stands for: itself, or a group whose first is its default. */
+export const commandsUnder = (word: string): string[] =>
+  Object.keys(COMMANDS).filter((name) => name.split(" ")[0] === word);

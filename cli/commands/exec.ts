@@ -1,0 +1,42 @@
+import { withOneShot } from "../../client/one-shot.ts";
+import { Request } from "../../client/request.ts";
+import { AcpbusError, usageError } from "../../model/errors.ts";
+import type { Context } from "../context.ts";
+import { readPrompt } from "../prompt-input.ts";
+import { showTurn } from "../show-turn.ts";
+import { requireDirectory, sessionOptions, workFor } from "../work-options.ts";
+
+export async function exec(context: Context): Promise<number> {
+  requireExec(context);
+  const options = sessionOptions(context);
+  const settings = {
+    model: options.model,
+    options: Object.fromEntries((context.flags["config-option"] ?? []).map(parseOption)),
+  };
+  const prompt = await readPrompt(context, context.args);
+  const work = await workFor(context, { interactive: true });
+  return withOneShot({ agent: context.agent.key, cwd: context.cwd, options }, (channel) =>
+    showTurn(context, () => Request.submit(channel, { kind: "prompt", prompt, settings, ...work }), { owned: true }),
+  );
+}
+
+export function requireExec(context: Context): void {
+  const { values, own } = context.config;
+  if (values.disableExec) {
+    const hint = "Use a session instead: `sessions new`, then a prompt.";
+    throw new AcpbusError({
+      code: "EXEC_DISABLED",
+      origin: "cli",
+      message: "One-shot prompts are disabled by `disableExec` in the config.",
+      hint,
+    });
+  }
+  if (own.disableExec) context.requireTrust("switches `disableExec` off");
+  requireDirectory(context);
+}
+
+function parseOption(assignment: string): [string, string] {
+  const [, key, value] = /^([^=]+)=(.+)$/s.exec(assignment) ?? [];
+  if (!key || !value) throw usageError(`--config-option must be key=value, not "${assignment}".`);
+  return [key.trim(), value.trim()];
+}

@@ -1,0 +1,2 @@
+import type { Context } from "../context.ts";
+export async function list(_: Context): Promise<void> {}

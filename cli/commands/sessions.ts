@@ -1,0 +1,62 @@
+import type { BusSession } from "../../client/bus-session.ts";
+import type { Opening } from "../../client/sessions.ts";
+import type { Context } from "../context.ts";
+import { exactSession, idsOf } from "../find-session.ts";
+import { inert } from "../render/inert.ts";
+import { requireDirectory, sessionOptions, workFor } from "../work-options.ts";
+
+export async function create(context: Context): Promise<void> {
+  const [scope, opening] = [context.scope(), openingOf(context)];
+  // Bad flags and a missing agent are found before anything is started.
+  const work = await opening.work();
+  const { session, replaced } = await (await context.sessions()).create(scope, { ...opening, work: async () => work });
+  await announce(context, session, {
+    created: true,
+    remark: replaced && `replaced ${replaced.sessionId}`,
+    replacedSessionId: replaced?.sessionId,
+  });
+}
+
+export async function ensure(context: Context): Promise<void> {
+  const [scope, opening] = [context.scope(), openingOf(context)];
+  const sessions = await context.sessions();
+  const nearest = await sessions.nearest(scope);
+  const { session, created } = nearest
+    ? { session: await sessions.join(nearest, opening), created: false }
+    : await sessions.ensure(scope, opening);
+  await announce(context, session, { created, remark: created ? "created" : "existing" });
+}
+
+export async function close(context: Context): Promise<void> {
+  const session = await exactSession(context, "open");
+  await session.close();
+  await context.output.result({ json: { action: "session_closed", ...idsOf(session.state) }, text: session.sessionId });
+}
+
+function openingOf(context: Context): Opening {
+  requireDirectory(context);
+  return {
+    options: sessionOptions(context),
+    resume: context.flags["resume-session"],
+    work: () => workFor(context),
+    onEvents: (events) =>
+      events.forEach((event) => event.type === "agent.stderr" && context.output.stderr(inert(event.text))),
+  };
+}
+
+function announce(
+  { output }: Context,
+  { state }: BusSession,
+  how: { created: boolean; remark?: string; replacedSessionId?: string },
+): Promise<void> {
+  const { created, remark, replacedSessionId } = how;
+  const { id, name, agent, cwd } = state.spec;
+  if (created)
+    for (const line of [`created session ${name ?? "cwd"} (${id})`, `agent: ${agent}`, `cwd: ${cwd}`])
+      output.banner(line);
+  return output.result({
+    json: { action: "session_ensured", created, ...idsOf(state), name, replacedSessionId },
+    text: remark ? `${id}\t(${remark})` : id,
+    quiet: id,
+  });
+}

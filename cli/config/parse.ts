@@ -1,0 +1,77 @@
+import { type ParseError, parse, printParseErrorCode, visit } from "jsonc-parser";
+import * as z from "zod/mini";
+import { toDotPath } from "zod/v4/core";
+import english from "zod/v4/locales/en.js";
+import { nearest } from "../../model/spelling.ts";
+import { badInput, type Source } from "../user-files.ts";
+
+const MISSPELLING_EDITS = 3;
+const MAX_DEPTH = 64;
+
+/**
+ * Reads JSON as people write it, with comments and trailing commas, and checks it against a schema.
+ * `lenient` ignores unknown keys that look like no misspelling, as acpx's own files may hold some.
+ */
+export function parseDocument<Schema extends z.ZodMiniType>(
+  text: string,
+  schema: Schema,
+  source: Source,
+  { lenient = false } = {},
+): z.infer<Schema> {
+  const value = parseJsonc(text, source);
+  const result = z.safeParse(schema, value, { error: english().localeError });
+  for (const issue of result.error?.issues ?? []) {
+    const where = (...path: PropertyKey[]) => toDotPath([...issue.path, ...path]) || "the top level";
+    if (issue.code !== "unrecognized_keys") throw badInput(source, `${where()}: ${issue.message}`);
+    for (const key of issue.keys) {
+      const { word, edits } = nearest(key, keysAt(z.toJSONSchema(schema), issue.path));
+      if (!lenient || edits <= Math.min(MISSPELLING_EDITS, key.length / 3)) {
+        throw badInput(source, `unknown key "${where(key)}". The nearest valid key is "${word}".`);
+      }
+    }
+  }
+  return value as z.infer<Schema>;
+}
+
+function parseJsonc(text: string, source: Source): unknown {
+  const options = { allowTrailingComma: true, allowEmptyContent: true };
+  const open: Set<string>[] = [];
+  const enter = () => {
+    if (open.push(new Set()) > MAX_DEPTH) throw badInput(source, `nested deeper than ${MAX_DEPTH} levels`);
+  };
+  visit(
+    text,
+    {
+      onObjectBegin: enter,
+      onArrayBegin: enter,
+      onObjectEnd: () => void open.pop(),
+      onArrayEnd: () => void open.pop(),
+      onObjectProperty(key, _offset, _length, line) {
+        if (open.at(-1)!.has(key))
+          throw badInput(source, `line ${line + 1}: "${key}" is given twice`, "Keep one of them.");
+        open.at(-1)!.add(key);
+      },
+      onError(error: ParseError["error"], _offset, _length, line, column) {
+        const problem = printParseErrorCode(error)
+          .replaceAll(/(?<=.)[A-Z]/g, " $&")
+          .toLowerCase();
+        throw badInput(source, `line ${line + 1}, column ${column + 1}: not valid JSON (${problem})`);
+      },
+    },
+    options,
+  );
+  const value: unknown = parse(text, [], options);
+  return value === undefined ? {} : value;
+}
+
+type JsonSchema = z.core.JSONSchema.JSONSchema;
+
+function keysAt(schema: JsonSchema, [step, ...rest]: PropertyKey[]): string[] {
+  const branches = schema.oneOf ?? schema.anyOf;
+  if (branches) return branches.flatMap((branch) => keysAt(branch, step === undefined ? [] : [step, ...rest]));
+  if (step === undefined) return Object.keys(schema.properties ?? {});
+  return keysAt(
+    (schema.properties?.[String(step)] ?? schema.items ?? schema.additionalProperties ?? {}) as JsonSchema,
+    rest,
+  );
+}

@@ -1,0 +1,70 @@
+import * as z from "zod/mini";
+import { PERMISSION_MODES } from "../../model/permissions.ts";
+
+const described = <Schema extends z.ZodMiniType>(description: string, schema: Schema) =>
+  z.optional(schema).check(z.describe(description));
+
+const text = z.string().check(z.regex(/\S/, "must not be empty"));
+const seconds = z.number().check(z.gte(0), z.lte(2_000_000));
+const pairs = z.optional(z.array(z.strictObject({ name: text, value: z.string() })));
+const meta = z.optional(z.nullable(z.record(z.string(), z.unknown())));
+const rules = z.array(text.check(z.regex(/^(\*|[^*]*)$/, 'must be "*" or a whole name: patterns match nothing')));
+
+export const policySchema = z.strictObject({
+  autoDeny: described("Tool kinds, names or titles that are refused. Checked first.", rules),
+  autoApprove: described("Tool kinds, names or titles that are allowed.", rules),
+  escalate: described("Tool kinds, names or titles that a person is asked about.", rules),
+  defaultAction: described(
+    "For what no list names. Without it, the mode decides.",
+    z.enum(["approve", "deny", "escalate"]),
+  ),
+});
+
+const mcpServers = z.array(
+  z.discriminatedUnion("type", [
+    z.strictObject({
+      type: z.optional(z.literal("stdio")),
+      name: text,
+      command: text,
+      args: z.optional(z.array(z.string())),
+      env: pairs,
+      _meta: meta,
+    }),
+    z.strictObject({ type: z.enum(["http", "sse"]), name: text, url: text, headers: pairs, _meta: meta }),
+  ]),
+);
+
+export const mcpConfigSchema = z.object({ mcpServers });
+
+const agent = z
+  .strictObject({
+    argv: described("The executable and its arguments.", z.array(z.string()).check(z.minLength(1))),
+    command: described("A whole command line, or with `args` the executable alone.", text),
+    args: described("Arguments for `command`.", z.array(z.string())),
+    settleMs: described(
+      "How long the agent must be silent after its answer before the turn ends.",
+      z.number().check(z.gte(0), z.lte(60_000)),
+    ),
+  })
+  .check(
+    z.refine(({ argv, command, args }) => (argv ? !command && !args : command), 'needs either "argv" or "command"'),
+  );
+
+export const configSchema = z.strictObject({
+  $schema: z.optional(z.string()),
+  defaultAgent: described("The agent for commands that name none.", text),
+  defaultPermissions: described("The permission mode when no flag gives one.", z.enum(PERMISSION_MODES)),
+  nonInteractivePermissions: described("What a question comes to when nobody can be asked.", z.enum(["deny", "fail"])),
+  authPolicy: described("What to do when an agent offers auth and no secret is set.", z.enum(["skip", "fail"])),
+  ttl: described("Seconds that an idle agent stays up; 0 is forever.", seconds),
+  timeout: described("Seconds after which a prompt is cancelled.", z.nullable(seconds.check(z.gt(0)))),
+  queueMaxDepth: described("Prompts that may wait in one session.", z.int().check(z.gt(0))),
+  format: described("The output format.", z.enum(["text", "json", "quiet"])),
+  disableExec: described("Refuses `exec` and `compare`.", z.boolean()),
+  agents: described("Agents by name. They override the built-in ones.", z.record(z.string(), agent)),
+  auth: described("Secrets by ACP auth method id.", z.record(z.string(), text)),
+  mcpServers: described("MCP servers that each session gets.", mcpServers),
+});
+
+export type ConfigFile = z.infer<typeof configSchema>;
+export type McpServerEntry = z.infer<typeof mcpServers>[number];

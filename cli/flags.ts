@@ -1,0 +1,84 @@
+export interface Flag {
+  /** How its value is shown in help. Without one, the flag is a switch. */
+  value?: string;
+  short?: string;
+  /** Other long names for the same flag. */
+  aliases?: string[];
+  choices?: readonly string[];
+  repeatable?: true;
+  help: string;
+}
+
+/** Accepted by every command, anywhere on the line. */
+export const GLOBAL_FLAGS = {
+  agent: { value: "<command>", help: "Run this ACP agent command instead of a named agent" },
+  cwd: { value: "<dir>", help: "The agent's directory, and the session's scope" },
+  "approve-all": { help: "Allow everything that the agent asks for" },
+  "approve-reads": { help: "Allow reads and searches, and ask about the rest (default)" },
+  "deny-all": { help: "Refuse everything that the agent asks for" },
+  "non-interactive-permissions": { value: "<policy>", choices: ["deny", "fail"], help: "When nobody can be asked" },
+  policy: { value: "<json-or-file>", aliases: ["permission-policy"], help: "Permission policy" },
+  "auth-policy": {
+    value: "<policy>",
+    choices: ["skip", "fail"],
+    help: "When the agent offers auth and no secret is set",
+  },
+  format: { value: "<format>", choices: ["text", "json", "quiet"], help: "Output format" },
+  "json-strict": { help: "With --format json: print nothing on stderr" },
+  "suppress-reads": { help: "Leave the contents of files that the agent reads out of the output" },
+  timeout: { value: "<seconds>", help: "Cancel and exit 3 after this long, time in the queue included" },
+  ttl: { value: "<seconds>", help: "Keep an idle agent up this long; 0 is forever (default 300)" },
+  model: { value: "<id>", help: "The model to use" },
+  "allowed-tools": { value: "<a,b>", help: 'Tools that a new session may use; "" is none' },
+  "max-turns": { value: "<count>", help: "A new session's limit of model turns" },
+  "system-prompt": { value: "<text>", help: "Replace a new session's system prompt" },
+  "append-system-prompt": { value: "<text>", help: "Add to a new session's system prompt" },
+  "prompt-retries": { value: "<count>", help: "Retry a turn that fails before any output (default 0)" },
+  "no-fs": { help: "Do not offer the agent file access" },
+  "no-terminal": { help: "Do not offer the agent terminals" },
+  "mcp-config": { value: "<file>", help: "Take MCP servers from this file instead of the config" },
+  "trust-project": { help: "Trust the project's config file for this command" },
+  verbose: { help: "Show the agent's stderr" },
+  skill: { value: "<action>", choices: ["list", "show", "install"], help: "The bundled agent skill" },
+  version: { short: "V", help: "Print the version" },
+  help: { short: "h", help: "Print help, also for a command" },
+} as const satisfies Record<string, Flag>;
+
+/** Accepted by the commands that list them. */
+export const COMMAND_FLAGS = {
+  session: { value: "<name>", short: "s", aliases: ["name"], help: "Use the session of this name" },
+  file: { value: "<path>", short: "f", aliases: ["prompt-file"], help: "Read the prompt from a file; - is stdin" },
+  "no-wait": { help: "Return once the prompt is stored" },
+  "config-option": { value: "<key=value>", repeatable: true, help: "Set one of the agent's options first" },
+  "resume-session": { value: "<id>", help: "Continue this ACP session" },
+  worktree: { help: "Give the agent a git worktree of its own" },
+  local: { help: "List acpbus's own records without starting the agent" },
+  cursor: { value: "<cursor>", help: "Continue after this cursor" },
+  "filter-cwd": { value: "<dir>", help: "Only the agent's sessions in this directory" },
+  limit: { value: "<count>", help: "Show this many of the latest entries" },
+  tail: { value: "<count>", help: "Show only this many of the latest entries" },
+  output: { value: "<path>", help: "The file to write" },
+  "from-acpx": { help: "Import every session of ~/.acpx/sessions, or of the given folder" },
+  "dry-run": { help: "Only show what would be removed" },
+  before: { value: "<date>", help: "Only sessions closed before this date" },
+  "older-than": { value: "<days>", help: "Only sessions closed more than this many days ago" },
+  "include-history": { help: "Has no effect: a session's history is always removed with it" },
+  json: { help: "The same as --format json" },
+  parallel: { help: "Run the agents at once, each in its own git worktree" },
+  by: { value: "<grouping>", choices: ["agent", "session", "day"], help: "What each row sums" },
+  all: { help: "Include all of them" },
+  "on-demand": { help: "Log only to the file, and exit when idle" },
+} as const satisfies Record<string, Flag>;
+
+export const FLAGS = { ...GLOBAL_FLAGS, ...COMMAND_FLAGS };
+export type FlagName = keyof typeof FLAGS;
+
+type ValueOf<F> = F extends { repeatable: true }
+  ? string[]
+  : F extends { choices: readonly (infer Choice)[] }
+    ? Choice
+    : F extends { value: string }
+      ? string
+      : true;
+
+export type Flags = { [Name in FlagName]?: ValueOf<(typeof FLAGS)[Name]> };

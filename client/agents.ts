@@ -1,0 +1,111 @@
+import { accessSync, constants, existsSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { delimiter, dirname, isAbsolute, join } from "node:path";
+import { agentRow, type AgentRow, builtInNameOf, canonicalAgentName, DEMO_AGENT } from "../model/agents.ts";
+import { joinCommandLine } from "../model/command-line.ts";
+import { AcpbusError } from "../model/errors.ts";
+import { compareVersions } from "../model/version.ts";
+import type { Home } from "../transport/system/home.ts";
+import { selfCommand } from "../transport/system/self.ts";
+
+/** An agent that the user has chosen. */
+export interface AgentChoice {
+  /** What its sessions are stored under: a built-in agent's name, so that an upgrade does not hide them, or a command line. */
+  key: string;
+  /** Absent for a built-in agent, whose command depends on where it is installed. */
+  argv?: string[];
+}
+
+export interface Launch {
+  argv: string[];
+  /** A folder of helper programs that were installed with it, to be added to PATH. */
+  extraPath?: string;
+}
+
+export function agentByCommand(argv: string[]): AgentChoice {
+  const line = joinCommandLine(argv);
+  return { key: builtInNameOf(line) ?? line, argv };
+}
+
+/** A name that is not built in is taken for an executable. */
+export function agentByName(name: string): AgentChoice {
+  const key = canonicalAgentName(name);
+  return key === DEMO_AGENT || agentRow(key) ? { key } : agentByCommand([name]);
+}
+
+/** How to start the agent, installing its adapter first if it has one and that is missing. */
+export async function launchOf(
+  agent: AgentChoice,
+  home: Home,
+  path: string | undefined,
+  progress: (line: string) => void,
+): Promise<Launch> {
+  const found = installedLaunch(agent, home, path);
+  if (found) return found;
+  const row = agentRow(agent.key)!;
+  if (row.packages) {
+    const { installPackages } = await import("../transport/system/npm.ts");
+    await installPackages(row.packages, cacheFolder(agent.key, row, home), { scripts: row.installScripts, progress });
+  }
+  const installed = installedLaunch(agent, home, path);
+  if (installed) return installed;
+  throw new AcpbusError({
+    code: "RUNTIME",
+    origin: "cli",
+    detailCode: "AGENT_SPAWN_ENOENT",
+    message: `The ${agent.key} agent is not installed: ${row.argv[0]} is not on PATH.`,
+    hint: row.install,
+  });
+}
+
+export function installedLaunch({ key, argv }: AgentChoice, home: Home, path = ""): Launch | undefined {
+  if (argv) return { argv };
+  if (key === DEMO_AGENT) return { argv: selfCommand("demo-agent") };
+  const row = agentRow(key)!;
+  const [program, ...args] = row.argv;
+  const onPath = findExecutable(program, path);
+  if (onPath) return { argv: [onPath, ...argumentsFor(onPath, args, row)] };
+  const extraPath = join(cacheFolder(key, row, home), "node_modules", ".bin");
+  return row.packages && existsSync(join(extraPath, program))
+    ? { argv: [join(extraPath, program), ...args], extraPath }
+    : undefined;
+}
+
+export function findExecutable(program: string, path: string): string | undefined {
+  // A relative entry would let a cloned folder supply the program.
+  const candidates = path
+    .split(delimiter)
+    .filter(isAbsolute)
+    .map((directory) => join(directory, program));
+  return candidates.find((candidate) => {
+    try {
+      if (!statSync(candidate, { throwIfNoEntry: false })?.isFile()) return false;
+      accessSync(candidate, constants.X_OK);
+      return true;
+    } catch {
+      return false;
+    }
+  });
+}
+
+function cacheFolder(name: string, { packages = {} }: AgentRow, home: Home): string {
+  return join(home.cache, "agents", [name, ...Object.values(packages)].join("-").replaceAll(/[^\w.-]/g, ""));
+}
+
+function argumentsFor(executable: string, args: string[], { quirks, packages = {} }: AgentRow): string[] {
+  const renamed = quirks?.renamedFlag;
+  // Its manifest is read because running it with --version takes over a second.
+  const version = renamed && packageVersion(realpathSync(executable), Object.keys(packages)[0]);
+  const isOld = version && compareVersions(version, renamed.since) < 0;
+  return isOld ? args.map((arg) => (arg === renamed.flag ? renamed.was : arg)) : args;
+}
+
+function packageVersion(file: string, packageName: string | undefined): string | undefined {
+  for (let directory = dirname(file); directory !== dirname(directory); directory = dirname(directory)) {
+    const manifest = join(directory, "package.json");
+    const { name, version } = existsSync(manifest)
+      ? JSON.parse(readFileSync(manifest, "utf8"))
+      : ({} as Record<string, string>);
+    if (name === packageName) return version;
+  }
+  return undefined;
+}

@@ -1,0 +1,93 @@
+import type { Channel, Feed } from "../model/channel.ts";
+import type { Answer, Command } from "../model/commands.ts";
+import { AcpbusError, type Failure, failureOf, runtimeError } from "../model/errors.ts";
+import { isEnd, type LogEvent, requestOf } from "../model/events.ts";
+import { requestIdOf } from "../model/ids.ts";
+import type { Outcome } from "../model/outcome.ts";
+import { randomId } from "../transport/system/random.ts";
+
+export const newRequestId = (channel: Channel): string => requestIdOf(channel.sessionId, randomId());
+
+/** A command that has been stored, and a way to see it through. */
+export class Request {
+  readonly id: string;
+  private readonly channel: Channel;
+  private readonly feed: Feed;
+  private readonly since = Date.now();
+  private detachReason?: Failure;
+
+  static async submit(channel: Channel, command: Command, id = newRequestId(channel)): Promise<Request> {
+    const request = new Request(channel, id, channel.follow());
+    try {
+      await channel.send(id, command);
+      return request;
+    } catch (error) {
+      request.detach();
+      throw error;
+    }
+  }
+
+  constructor(channel: Channel, id: string, feed: Feed) {
+    this.channel = channel;
+    this.id = id;
+    this.feed = feed;
+  }
+
+  /** Passes this request's events to `onEvents` until it has ended. A slow `onEvents` is waited for. */
+  async follow(onEvents?: (events: LogEvent[]) => unknown): Promise<Outcome> {
+    try {
+      for await (const record of this.feed) {
+        const own: LogEvent[] = [];
+        let outcome: Outcome | undefined;
+        for (const event of record.events) {
+          if (event.type === "owner.failed" && record.at >= this.since) throw ownerFailed(event.error.message);
+          if (requestOf(event) !== this.id || outcome) continue;
+          if (isEnd(event)) outcome = event.outcome;
+          else own.push(event);
+        }
+        if (own.length > 0) await onEvents?.(own);
+        if (outcome) return outcome;
+      }
+      throw this.detachReason
+        ? new AcpbusError(this.detachReason)
+        : runtimeError("DETACHED", "Stopped following the request before it ended.");
+    } catch (error) {
+      if (!(error instanceof AcpbusError)) throw error;
+      const failure = failureOf(error);
+      throw new AcpbusError({ ...failure, hint: failure.hint?.replace("<requestId>", this.id) });
+    } finally {
+      this.detach();
+    }
+  }
+
+  cancel(): Promise<void> {
+    return this.channel.send(newRequestId(this.channel), { kind: "cancel", target: this.id });
+  }
+
+  answer(questionId: string, answer?: Answer): Promise<void> {
+    return this.channel.send(newRequestId(this.channel), { kind: "answer", questionId, answer });
+  }
+
+  /** Stops listening, and makes `follow` fail with `reason`. The request itself goes on. */
+  detach(reason?: Failure): void {
+    this.detachReason ??= reason;
+    this.feed.close();
+  }
+}
+
+/** Runs a command to its end, and gives its value. */
+export async function perform(
+  channel: Channel,
+  command: Command,
+  onEvents?: (events: LogEvent[]) => unknown,
+): Promise<unknown> {
+  const { error, status, value } = await (await Request.submit(channel, command)).follow(onEvents);
+  if (error) throw new AcpbusError(error);
+  if (status === "cancelled") throw runtimeError("CANCELLED", "The command was cancelled before it ran.");
+  return value;
+}
+
+function ownerFailed(cause: string): AcpbusError {
+  const hint = "The request is still queued. See `acpbus supervisor logs`, then `acpbus wait <requestId>`.";
+  return runtimeError("QUEUE_OWNER_FAILED", `The session's queue owner keeps failing: ${cause}`, hint);
+}

@@ -1,0 +1,97 @@
+import { delimiter } from "node:path";
+import type { ContentBlock, McpServer } from "@agentclientprotocol/sdk";
+import type { Caller, RunOptions } from "../model/commands.ts";
+import { usageError } from "../model/errors.ts";
+import { numericVariable } from "../model/launch.ts";
+import { formatBytes, MAX_MESSAGE_BYTES, MAX_TIMER_MS } from "../model/limits.ts";
+import type { PermissionMode, PermissionPolicy, Permissions } from "../model/permissions.ts";
+import { homeAt } from "../transport/system/home.ts";
+import { currentUmask } from "../transport/system/umask.ts";
+import { type AgentChoice, launchOf } from "./agents.ts";
+import type { ConnectOptions } from "./connection.ts";
+
+/** How an agent is run for a request. */
+export interface WorkOptions {
+  /** Default: `approve-reads`. */
+  permissionMode?: PermissionMode;
+  /** What a permission question comes to when nobody answers. Default: `deny`. */
+  nonInteractivePermissions?: "deny" | "fail";
+  permissionPolicy?: PermissionPolicy;
+  authPolicy?: "skip" | "fail";
+  /** Secrets by ACP auth method id. */
+  auth?: Record<string, string>;
+  mcpServers?: McpServer[];
+  /** The agent's whole environment. Default: this process's. */
+  env?: Record<string, string | undefined>;
+  /** Whether the agent may use the client's file methods. Default: true. */
+  fs?: boolean;
+  /** Whether the agent may use the client's terminals. Default: true. */
+  terminal?: boolean;
+  /** How long the agent stays up once idle; 0 is forever. Default: five minutes. */
+  ttlMs?: number;
+  /** Counts from submission, time in the queue included. */
+  timeoutMs?: number;
+  /** How often a turn that fails with an internal error, and no output, is tried again. */
+  retries?: number;
+  /** How long the agent must be silent after its answer before the turn ends. */
+  settleMs?: number;
+  /** Copies the agent's stderr into the session's events. */
+  verbose?: boolean;
+}
+
+export const DEFAULT_TTL_MS = 300_000;
+
+export async function prepareWork(
+  agent: AgentChoice,
+  given: WorkOptions & ConnectOptions & Pick<Permissions, "asks">,
+): Promise<{ options: RunOptions; caller: Caller }> {
+  const {
+    fs = true,
+    terminal = true,
+    authPolicy = "skip",
+    ttlMs = DEFAULT_TTL_MS,
+    timeoutMs,
+    retries,
+    settleMs,
+    verbose,
+  } = given;
+  for (const [name, ms] of Object.entries({ ttl: ttlMs, timeout: timeoutMs, settle: settleMs })) {
+    if (ms !== undefined && !(ms >= 0 && ms <= MAX_TIMER_MS))
+      throw usageError(`The ${name} must be between 0 and 24 days.`);
+  }
+  const env = Object.fromEntries(
+    Object.entries(given.env ?? process.env).filter(([, value]) => value !== undefined),
+  ) as Caller["env"];
+  // Checked here, where the error reaches the person who set them.
+  for (const name of ["STARTUP_TIMEOUT_MS", "MAX_ACP_MESSAGE_BYTES", "TERMINAL_MAX_OUTPUT_BYTES"])
+    numericVariable(env, name);
+  const { argv, extraPath } = await launchOf(agent, homeAt(given.home), env.PATH, given.onProgress ?? (() => {}));
+  if (extraPath) env.PATH = [env.PATH, extraPath].filter(Boolean).join(delimiter);
+  const permissions: Permissions = {
+    mode: given.permissionMode ?? "approve-reads",
+    nonInteractive: given.nonInteractivePermissions ?? "deny",
+    policy: given.permissionPolicy,
+    asks: given.asks,
+  };
+  return {
+    options: { permissions, fs, terminal, authPolicy, ttlMs, timeoutMs, retries, settleMs, verbose },
+    caller: { argv, env, umask: currentUmask(), mcpServers: given.mcpServers ?? [], auth: given.auth ?? {} },
+  };
+}
+
+export const promptLimit = (): number =>
+  Math.min(numericVariable(process.env, "QUEUE_MAX_REQUEST_BYTES") || Infinity, MAX_MESSAGE_BYTES);
+
+export function promptTooLarge() {
+  const hint = "Put the content in a file, and tell the agent its path.";
+  return usageError(`The prompt is larger than the limit of ${formatBytes(promptLimit())}.`, hint, "PROMPT_TOO_LARGE");
+}
+
+export function checkedPrompt(prompt: string | ContentBlock[]): ContentBlock[] {
+  const blocks: ContentBlock[] = typeof prompt === "string" ? [{ type: "text", text: prompt }] : prompt;
+  if (blocks.every((block) => block.type === "text" && block.text.trim() === "")) {
+    throw usageError("The prompt is empty.", "Give it as words, on stdin, or with `-f <file>`.");
+  }
+  if (Buffer.byteLength(JSON.stringify(blocks)) > promptLimit()) throw promptTooLarge();
+  return blocks;
+}

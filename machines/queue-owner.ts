@@ -1,0 +1,278 @@
+import { assign, enqueueActions, sendTo, setup } from "xstate";
+import { type Answer, type Entry, isWork, type Job, type WorkEntry } from "../model/commands.ts";
+import { failureOf } from "../model/errors.ts";
+import { CANCELLED, completed, failed, INTERRUPTED, type Outcome, SESSION_CLOSED, timedOut } from "../model/outcome.ts";
+import { isOpen, type SessionState } from "../model/session.ts";
+import { effect, listener } from "./effect.ts";
+import type { Exit } from "./keeper.ts";
+import { sessionMachine, type SessionNotice, type SessionPort } from "./session.ts";
+
+/** One session's inbox and log. */
+export interface OwnerPort {
+  /** Makes this the log's only writer, and gives the state that the last one left. */
+  claim(): Promise<SessionState>;
+  /** Delivers each request that has not ended, once, in inbox order. */
+  listen(listener: (event: InboxEvent) => void): () => void;
+  /** Looks for new entries. */
+  wake(): void;
+  load(entry: WorkEntry): Promise<Job>;
+  startTurn(requestId: string): void;
+  /** Stores the outcome, then removes the request from the inbox. */
+  end(request: Pick<Entry, "kind" | "requestId">, outcome: Outcome): Promise<void>;
+  answer(questionId: string, answer?: Answer): boolean;
+  close(): Promise<void>;
+  release(): Promise<void>;
+}
+
+/** `broken`: the log or inbox can no longer be used, as when another owner has claimed it. */
+export type InboxEvent = { type: "entries"; entries: Entry[] } | { type: "broken"; error: unknown };
+
+export interface OwnerInput {
+  port: OwnerPort;
+  session: SessionPort;
+}
+
+interface Context extends OwnerInput, Exit {
+  cutOff?: string;
+  queue: WorkEntry[];
+  current?: WorkEntry;
+  outcome?: Outcome;
+  /** `close` and `retire` commands, which end once the agent has gone. */
+  awaitingExit: Entry[];
+  phase: "open" | "closing" | "closed";
+  /** `whenIdle` lets the queue drain first. */
+  leaving?: "now" | "whenIdle";
+  agentLive: boolean;
+}
+
+export type OwnerEvent =
+  | InboxEvent
+  | SessionNotice
+  | { type: "wake" }
+  | { type: "stop" }
+  | { type: "yield" }
+  | { type: "withdraw"; requestId: string; outcome: Outcome }
+  | { type: "abort"; outcome: Outcome };
+
+/** How long an owner with no agent waits for more work before it lets the session go. */
+const LINGER_MS = 500;
+
+/** Owns one session's queue: runs its work in inbox order, each piece at most once, and records how each ended. */
+export const queueOwnerMachine = setup({
+  types: { input: {} as OwnerInput, context: {} as Context, events: {} as OwnerEvent, output: {} as Exit },
+  actors: {
+    session: sessionMachine,
+    claim: effect<SessionState>(),
+    load: effect<Job>(),
+    call: effect(),
+    inbox: listener<InboxEvent>(),
+  },
+  actions: {
+    admit: enqueueActions(({ context, enqueue }, entries: Entry[]) => {
+      let { queue, phase } = context;
+      queue = [...queue];
+      const end = (entry: Entry, outcome: Outcome) => enqueue(() => void context.port.end(entry, outcome));
+      const withdraw = (requestId: string, outcome: Outcome, delay?: number) =>
+        enqueue.raise({ type: "withdraw", requestId, outcome }, delay === undefined ? {} : { delay, id: requestId });
+      const awaitingExit = [...context.awaitingExit];
+      for (const entry of entries) {
+        if (isWork(entry)) {
+          if (phase !== "open") end(entry, SESSION_CLOSED);
+          else if (entry.timeout && entry.timeout.remainingMs <= 0) end(entry, timedOut(entry.timeout.totalMs));
+          else {
+            queue.push(entry);
+            if (entry.timeout) withdraw(entry.requestId, timedOut(entry.timeout.totalMs), entry.timeout.remainingMs);
+          }
+        } else if (entry.kind === "cancel") {
+          const queued = queue.find(({ requestId }) => requestId === entry.target);
+          const running = context.current?.requestId === entry.target;
+          if (queued) {
+            queue = queue.filter((other) => other !== queued);
+            end(queued, CANCELLED);
+          } else if (running) withdraw(entry.target, CANCELLED);
+          end(entry, completed(running || queued !== undefined));
+        } else if (entry.kind === "answer") {
+          enqueue(() => void context.port.end(entry, completed(context.port.answer(entry.questionId, entry.answer))));
+        } else {
+          awaitingExit.push(entry);
+          if (entry.kind === "retire" || phase !== "open") continue;
+          phase = "closing";
+          for (const queued of queue.splice(0)) end(queued, CANCELLED);
+          if (context.current) withdraw(context.current.requestId, CANCELLED);
+        }
+      }
+      enqueue.assign({ queue, phase, awaitingExit });
+    }),
+    withdraw: enqueueActions(
+      ({ context, enqueue }, { requestId, outcome }: { requestId: string; outcome: Outcome }) => {
+        if (context.current?.requestId === requestId) return enqueue.raise({ type: "abort", outcome });
+        const queued = context.queue.find((entry) => entry.requestId === requestId);
+        if (!queued) return;
+        enqueue.assign({ queue: context.queue.filter((entry) => entry !== queued) });
+        enqueue(() => void context.port.end(queued, outcome));
+      },
+    ),
+    dispatch: enqueueActions(({ context, enqueue }, job: Job) => {
+      if (job.kind === "prompt") enqueue(() => context.port.startTurn(job.requestId));
+      enqueue.sendTo("session", { type: "job", job });
+    }),
+    clearCurrent: enqueueActions(({ context, enqueue }) => {
+      enqueue.cancel(context.current!.requestId);
+      enqueue.assign({ current: undefined, outcome: undefined });
+    }),
+  },
+  guards: {
+    mustLeave: ({ context }) => context.leaving === "now",
+    hasWork: ({ context }) => context.queue.length > 0,
+    wantsAgentGone: ({ context }) => context.awaitingExit.length > 0 || context.leaving !== undefined,
+    agentIsGone: ({ context }) => !context.agentLive,
+  },
+  delays: { linger: LINGER_MS },
+}).createMachine({
+  id: "owner",
+  context: ({ input }) => ({ ...input, queue: [], awaitingExit: [], phase: "open", agentLive: false }),
+  on: {
+    stop: { actions: assign({ leaving: "now" }) },
+    yield: { actions: assign({ leaving: ({ context }) => context.leaving ?? "whenIdle" }) },
+  },
+  initial: "claiming",
+  states: {
+    claiming: {
+      invoke: {
+        src: "claim",
+        input: ({ context }) => context.port.claim,
+        onDone: {
+          target: "claimed",
+          actions: assign(({ event: { output: state } }) => ({
+            phase: isOpen(state) ? "open" : "closed",
+            cutOff: state.openTurn?.prompted ? state.openTurn.requestId : undefined,
+          })),
+        },
+      },
+    },
+    claimed: {
+      always: [{ guard: ({ context }) => context.cutOff !== undefined, target: "recovering" }, { target: "owning" }],
+    },
+    recovering: {
+      invoke: {
+        src: "call",
+        input:
+          ({ context }) =>
+          () =>
+            context.port.end({ kind: "prompt", requestId: context.cutOff! }, INTERRUPTED),
+        onDone: "owning",
+      },
+    },
+    owning: {
+      invoke: [
+        { src: "inbox", input: ({ context }: { context: Context }) => context.port.listen },
+        {
+          id: "session",
+          src: "session",
+          input: ({ context, self }) => ({
+            port: context.session,
+            notify: (notice: SessionNotice) => self.send(notice),
+          }),
+        },
+      ],
+      on: {
+        wake: { actions: ({ context }) => context.port.wake() },
+        entries: { actions: { type: "admit", params: ({ event }) => event.entries } },
+        withdraw: { actions: { type: "withdraw", params: ({ event }) => event } },
+        "session.dormant": { actions: assign({ agentLive: false }) },
+        broken: {
+          target: "released",
+          actions: assign(({ event }) => ({ failure: failureOf(event.error), crashed: true })),
+        },
+      },
+      initial: "reading",
+      states: {
+        reading: {
+          always: { guard: "mustLeave", target: "#owner.releasing" },
+          on: { entries: { target: "waiting", actions: { type: "admit", params: ({ event }) => event.entries } } },
+        },
+        waiting: {
+          always: [
+            { guard: "mustLeave", target: "retiring" },
+            { guard: "hasWork", target: "loading" },
+            { guard: "wantsAgentGone", target: "retiring" },
+          ],
+          initial: "warm",
+          states: {
+            warm: { always: { guard: "agentIsGone", target: "cold" } },
+            cold: { after: { linger: "#owner.releasing" } },
+          },
+        },
+        loading: {
+          entry: assign(({ context: { queue } }) => ({ current: queue[0], queue: queue.slice(1) })),
+          invoke: {
+            src: "load",
+            input:
+              ({ context }) =>
+              () =>
+                context.port.load(context.current!),
+            onDone: [
+              { guard: "mustLeave", target: "waiting", actions: "clearCurrent" },
+              { target: "running", actions: { type: "dispatch", params: ({ event }) => event.output } },
+            ],
+            onError: {
+              target: "recording",
+              actions: assign({ outcome: ({ event }) => failed(failureOf(event.error)) }),
+            },
+          },
+          on: { abort: { target: "recording", actions: assign({ outcome: ({ event }) => event.outcome }) } },
+        },
+        running: {
+          entry: assign({ agentLive: true }),
+          on: {
+            abort: { actions: sendTo("session", ({ event }) => event) },
+            stop: { actions: [assign({ leaving: "now" }), sendTo("session", { type: "abort", outcome: INTERRUPTED })] },
+            "job.finished": [
+              // Stopped before the prompt could reach the agent: it stays in the inbox for the next owner.
+              {
+                guard: ({ event }) => !event.prompted && event.outcome.error === INTERRUPTED.error,
+                target: "waiting",
+                actions: "clearCurrent",
+              },
+              { target: "recording", actions: assign({ outcome: ({ event }) => event.outcome }) },
+            ],
+          },
+        },
+        recording: {
+          invoke: {
+            src: "call",
+            input:
+              ({ context }) =>
+              () =>
+                context.port.end(context.current!, context.outcome!),
+            onDone: { target: "waiting", actions: "clearCurrent" },
+          },
+        },
+        retiring: {
+          entry: sendTo("session", { type: "retire" }),
+          always: [
+            { guard: ({ context }) => !context.agentLive && context.phase === "closing", target: "closing" },
+            { guard: "agentIsGone", target: "retired" },
+          ],
+        },
+        closing: {
+          invoke: {
+            src: "call",
+            input: ({ context }) => context.port.close,
+            onDone: { target: "retired", actions: assign({ phase: "closed" }) },
+          },
+        },
+        retired: {
+          entry: enqueueActions(({ context, enqueue }) => {
+            for (const entry of context.awaitingExit) enqueue(() => void context.port.end(entry, completed()));
+            enqueue.assign({ awaitingExit: [] });
+          }),
+          always: [{ guard: "wantsAgentGone", target: "#owner.releasing" }, { target: "waiting" }],
+        },
+      },
+    },
+    releasing: { invoke: { src: "call", input: ({ context }) => context.port.release, onDone: "released" } },
+    released: { type: "final" },
+  },
+  output: ({ context: { failure, crashed } }) => ({ failure, crashed }),
+});

@@ -1,0 +1,89 @@
+import type { AgentCapabilities, AvailableCommand, SessionConfigOption, SessionUpdate } from "@agentclientprotocol/sdk";
+import type { Cost } from "./usage.ts";
+import { isObject } from "./wire.ts";
+
+/** What an agent has said about itself and its conversation. A report holds only what changed. */
+export interface AgentFacts {
+  name?: string;
+  version?: string;
+  protocolVersion?: number;
+  capabilities?: AgentCapabilities;
+  mode?: string;
+  modes?: string[];
+  configOptions?: SessionConfigOption[];
+  /** From agents that predate config options. */
+  legacyModel?: string;
+  legacyModels?: string[];
+  commands?: AvailableCommand[];
+  title?: string | null;
+  context?: { used: number; size: number };
+  cost?: Cost;
+}
+
+const objectsIn = <T>(list: unknown): T[] => (Array.isArray(list) ? (list.filter(isObject) as T[]) : []);
+const idsIn = (list: unknown, key: string) => objectsIn<Record<string, unknown>>(list).map((item) => String(item[key]));
+
+/** Reads the answer to `session/new`, `load`, `resume` or `set_config_option`. */
+export function factsOfResponse(response: unknown): AgentFacts {
+  if (!isObject(response)) return {};
+  const { modes, models, configOptions } = response;
+  return {
+    ...(isObject(modes) && { mode: String(modes.currentModeId), modes: idsIn(modes.availableModes, "id") }),
+    ...(isObject(models) && {
+      legacyModel: String(models.currentModelId),
+      legacyModels: idsIn(models.availableModels, "modelId"),
+    }),
+    ...(Array.isArray(configOptions) && factsOfOptions(configOptions)),
+  };
+}
+
+export function factsOfUpdate(update: SessionUpdate): AgentFacts | undefined {
+  switch (update.sessionUpdate) {
+    case "available_commands_update":
+      return { commands: objectsIn(update.availableCommands) };
+    case "current_mode_update":
+      return { mode: String(update.currentModeId) };
+    case "config_option_update":
+      return factsOfOptions(update.configOptions);
+    case "session_info_update":
+      return typeof update.title === "string" || update.title === null ? { title: update.title } : undefined;
+    case "usage_update": {
+      const { used, size, cost } = update;
+      const priced = cost && Number.isFinite(cost.amount);
+      return {
+        context: { used, size },
+        ...(priced && { cost: { amount: cost.amount, currency: String(cost.currency) } }),
+      };
+    }
+    default:
+      return undefined;
+  }
+}
+
+function factsOfOptions(list: unknown): AgentFacts {
+  const configOptions = objectsIn<SessionConfigOption>(list);
+  const mode = optionFor({ configOptions }, "mode");
+  return { configOptions, ...(mode && { mode: String(mode.currentValue) }) };
+}
+
+export function optionFor({ configOptions = [] }: AgentFacts, role: "model" | "mode"): SessionConfigOption | undefined {
+  return configOptions.find(({ id }) => id === role) ?? configOptions.find(({ category }) => category === role);
+}
+
+/** A select option lists its values directly or in groups. */
+export function choicesOf(option: SessionConfigOption): string[] {
+  const items = objectsIn<Record<string, unknown>>("options" in option ? option.options : []);
+  return items.flatMap((item) => ("value" in item ? [String(item.value)] : idsIn(item.options, "value")));
+}
+
+export function modelsOf(facts: AgentFacts): { current?: string; available?: string[] } {
+  const option = optionFor(facts, "model");
+  return option
+    ? { current: String(option.currentValue), available: choicesOf(option) }
+    : { current: facts.legacyModel, available: facts.legacyModels };
+}
+
+export function reloadMethod({ capabilities }: AgentFacts): "session/resume" | "session/load" | undefined {
+  if (capabilities?.sessionCapabilities?.resume) return "session/resume";
+  return capabilities?.loadSession ? "session/load" : undefined;
+}

@@ -1,0 +1,201 @@
+import { splitCommandLine } from "./command-line.ts";
+
+/** How an agent departs from the plain reading of ACP. Code asks about a quirk, never about a vendor. */
+export interface Quirks {
+  /** Takes model ids that it does not advertise. */
+  acceptsAnyModel?: true;
+  /** Advertises models as `name[variant]`. */
+  modelVariants?: true;
+  /** Loads the user's own settings unless it is told which sources to read. */
+  settingSources?: string[];
+  /** Option ids that refuse a tool call without ending the turn. */
+  preferredRejections?: string[];
+  /** Permission requests whose tool id starts with this are questions for a person, and are cancelled. */
+  questionPrefix?: string;
+  /** Reads a file before creating it, and gives up on a not-found error. */
+  missingFileReadsEmpty?: true;
+  /** Auth methods that need no `ACPBUS_AUTH_*` variable: each with the variable that it needs instead, if any. */
+  implicitAuth?: { methodId: string; variable?: string }[];
+  /** Takes its turn limit and tool list as flags, with these tool names in upper case. */
+  limitFlags?: { upperCaseTools: string[] };
+  /** Requests of its own that it expects an empty answer to. */
+  acknowledgedRequests?: string[];
+  /** Leaves a running command alive after a cancel; only ending the agent ends it. */
+  cancelLeavesCommands?: true;
+  /** Its prompt response counts only the last model call of the turn. */
+  usage?: "last-call";
+  /** It ends a turn normally after a model error. This matches the `_meta` of its last status update when it does. */
+  errorStatus?: RegExp;
+  /** It reports a model error only by ending the turn with no output at all. */
+  silenceIsError?: true;
+  /** A flag that its releases before `since` spell differently. */
+  renamedFlag?: { flag: string; was: string; since: string };
+  /** Recognises, in the stderr of a failed start, a release that has no ACP mode. */
+  lacksAcp?: { stderr: RegExp; detailCode: string };
+  /** The variable, after `ACPBUS_` or `ACPX_`, that overrides its start-up time limit. */
+  startupTimeoutVariable?: string;
+  login?: string;
+}
+
+export interface AgentRow {
+  /** The executable and its arguments. */
+  argv: [string, ...string[]];
+  /** npm packages, at tested versions, that acpbus installs when the executable is not on PATH. */
+  packages?: Record<string, string>;
+  /** Install scripts are run only for packages that are not known to work without them. */
+  installScripts?: true;
+  /** How to get an agent that acpbus does not install. */
+  install?: string;
+  /** The command under which acpx stores this agent's sessions, where that is not `argv`. */
+  acpxCommand?: string;
+  /** Matches the name in its `initialize` answer, so that quirks follow it through a wrapper. */
+  reportedName?: RegExp;
+  quirks?: Quirks;
+}
+
+export const DEFAULT_AGENT = "codex";
+export const DEMO_AGENT = "demo";
+
+export const AGENTS: Record<string, AgentRow> = {
+  pi: {
+    argv: ["pi-acp"],
+    packages: { "pi-acp": "0.0.34", "@earendil-works/pi-coding-agent": "1.11.0" },
+    acpxCommand: "npx pi-acp@^0.0.33",
+    reportedName: /^pi-acp$/,
+    quirks: { silenceIsError: true, login: "Run `pi` and use /login, or set your provider's API key." },
+  },
+  openclaw: { argv: ["openclaw", "acp"], install: "Install OpenClaw." },
+  codex: {
+    argv: ["codex-acp"],
+    packages: { "@agentclientprotocol/codex-acp": "2.14.1" },
+    acpxCommand: "npx -y @agentclientprotocol/codex-acp@^1.1.5",
+    reportedName: /codex-acp$/,
+    quirks: {
+      preferredRejections: ["decline", "reject_permissions"],
+      cancelLeavesCommands: true,
+      errorStatus: /"threadStatus":\{"type":"systemError"/,
+      login: "Run `codex login`, or set ACPBUS_AUTH_API_KEY and OPENAI_API_KEY.",
+    },
+  },
+  claude: {
+    argv: ["claude-agent-acp"],
+    packages: { "@agentclientprotocol/claude-agent-acp": "0.117.1" },
+    acpxCommand: "npx -y @agentclientprotocol/claude-agent-acp@^0.76.0",
+    reportedName: /claude-(agent|code)-acp$/,
+    quirks: {
+      acceptsAnyModel: true,
+      settingSources: ["project", "local"],
+      startupTimeoutVariable: "CLAUDE_ACP_SESSION_CREATE_TIMEOUT_MS",
+      login: "Run `claude` and use /login, or set ANTHROPIC_API_KEY.",
+    },
+  },
+  gemini: {
+    argv: ["gemini", "--acp"],
+    packages: { "@google/gemini-cli": "0.72.0" },
+    reportedName: /^gemini-cli$/,
+    quirks: {
+      missingFileReadsEmpty: true,
+      renamedFlag: { flag: "--acp", was: "--experimental-acp", since: "0.33.0" },
+      startupTimeoutVariable: "GEMINI_ACP_STARTUP_TIMEOUT_MS",
+      login: "Run `gemini` and sign in, or set GEMINI_API_KEY.",
+    },
+  },
+  cursor: { argv: ["cursor-agent", "acp"], install: "Install the Cursor CLI.", quirks: { modelVariants: true } },
+  copilot: {
+    argv: ["copilot", "--acp", "--stdio"],
+    install: "Install a GitHub Copilot CLI that has --acp.",
+    quirks: { lacksAcp: { stderr: /--acp/, detailCode: "COPILOT_ACP_UNSUPPORTED" } },
+  },
+  antigravity: {
+    argv: ["agy_acp_server.par", "--uid="],
+    install: "Install Antigravity's ACP server.",
+    quirks: { questionPrefix: "interaction_" },
+  },
+  devin: {
+    argv: ["devin", "acp"],
+    install: "Install the Devin CLI.",
+    quirks: { acknowledgedRequests: ["_cognition.ai/request_diagnostics"] },
+  },
+  droid: { argv: ["droid", "exec", "--output-format", "acp"], install: "Install Factory's Droid CLI." },
+  "fast-agent": { argv: ["uvx", "fast-agent-mcp", "acp"], install: "Install uv, which provides uvx." },
+  fx: { argv: ["fx", "acp"], install: "Install the fx coding agent." },
+  "grok-build": {
+    argv: ["grok", "agent", "stdio"],
+    install: "Install the Grok Build CLI.",
+    quirks: { implicitAuth: [{ methodId: "xai.api_key", variable: "XAI_API_KEY" }, { methodId: "cached_token" }] },
+  },
+  iflow: { argv: ["iflow", "--experimental-acp"], install: "Install the iFlow CLI." },
+  junie: { argv: ["junie", "--acp=true"], install: "Install the JetBrains Junie CLI." },
+  kilocode: {
+    argv: ["kilocode", "acp"],
+    packages: { "@kilocode/cli": "latest" },
+    installScripts: true,
+    acpxCommand: "npx -y @kilocode/cli acp",
+  },
+  kimi: { argv: ["kimi", "acp"], install: "Install the Kimi CLI." },
+  kiro: { argv: ["kiro-cli-chat", "acp"], install: "Install the Kiro CLI." },
+  mcode: { argv: ["mcode", "acp"], install: "Install the mcode CLI." },
+  mux: {
+    argv: ["mux", "acp"],
+    packages: { mux: "^0.28.0" },
+    installScripts: true,
+    acpxCommand: "npx -y mux@^0.28.0 acp",
+  },
+  opencode: {
+    argv: ["opencode", "acp"],
+    packages: { "opencode-ai": "1.19.5" },
+    installScripts: true,
+    acpxCommand: "npx -y opencode-ai acp",
+    reportedName: /^opencode$/i,
+    quirks: { usage: "last-call", login: "Run `opencode auth login`." },
+  },
+  pool: { argv: ["pool", "acp"], install: "Install Poolside's pool CLI." },
+  qoder: {
+    argv: ["qodercli", "--acp"],
+    install: "Install the Qoder CLI.",
+    quirks: { limitFlags: { upperCaseTools: ["bash", "glob", "grep", "ls", "read", "write"] } },
+  },
+  qwen: {
+    argv: ["qwen", "--acp"],
+    packages: { "@qwen-code/qwen-code": "0.24.4" },
+    reportedName: /^qwen-code$/,
+    quirks: { login: "Run `qwen` and sign in, or set OPENAI_API_KEY." },
+  },
+  trae: { argv: ["traecli", "acp", "serve"], install: "Install the Trae CLI." },
+  zeroclaw: { argv: ["zeroclaw", "acp"], install: "Install ZeroClaw." },
+};
+
+export const AGENT_ALIASES: Record<string, string> = { "factory-droid": "droid", factorydroid: "droid" };
+
+export function canonicalAgentName(name: string): string {
+  const lower = name.trim().toLowerCase();
+  return Object.hasOwn(AGENT_ALIASES, lower) ? AGENT_ALIASES[lower]! : lower;
+}
+
+export const agentRow = (name: string): AgentRow | undefined =>
+  Object.hasOwn(AGENTS, name) ? AGENTS[name] : undefined;
+
+/** The built-in agent that a command line is acpx's spelling of, so that both name the same sessions. */
+export function builtInNameOf(commandLine: string): string | undefined {
+  const unversioned = (line: string) =>
+    splitCommandLine(line)
+      .join(" ")
+      .replace(/(?<=\w)@\S+/, "");
+  const wanted = unversioned(commandLine);
+  return Object.entries(AGENTS).find(([, row]) => unversioned(row.acpxCommand ?? row.argv.join(" ")) === wanted)?.[0];
+}
+
+/** Goes by the name that the agent reports, else by the command that launched it. */
+export function quirksOf(argv: readonly string[], reportedName?: string): Quirks {
+  const rows = Object.values(AGENTS);
+  const programs = argv.slice(0, 3).map((word) =>
+    word
+      .replace(/(?<=\w)@[^/]*$/, "")
+      .split(/[\\/]/)
+      .at(-1),
+  );
+  const row =
+    rows.find((candidate) => reportedName && candidate.reportedName?.test(reportedName)) ??
+    rows.find((candidate) => programs.includes(candidate.argv[0]));
+  return row?.quirks ?? {};
+}

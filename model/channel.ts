@@ -1,0 +1,15 @@
+import type { Command } from "./commands.ts";
+import type { LogRecord } from "./events.ts";
+
+export interface Feed extends AsyncIterable<LogRecord> {
+  close(): void;
+}
+
+/** A caller's way to one session, whether that is on the bus or in the same process. */
+export interface Channel {
+  readonly sessionId: string;
+  /** Resolves once the command is stored. */
+  send(requestId: string, command: Command): Promise<void>;
+  /** Misses nothing that is written after this call. */
+  follow(): Feed;
+}

@@ -1,0 +1,72 @@
+import type { ContentBlock, McpServer } from "@agentclientprotocol/sdk";
+import type { Permissions } from "./permissions.ts";
+import type { Settings } from "./settings.ts";
+
+/** What a caller lends to its agent. It holds secrets, so it is stored only sealed, and only in the inbox. */
+export interface Caller {
+  argv: string[];
+  env: Record<string, string>;
+  umask: number;
+  mcpServers: McpServer[];
+  /** Secrets by ACP auth method id. */
+  auth: Record<string, string>;
+}
+
+/** How one piece of work is run. Each request has its own. */
+export interface RunOptions {
+  permissions: Permissions;
+  fs: boolean;
+  terminal: boolean;
+  authPolicy: "skip" | "fail";
+  /** How long the agent stays up once idle; 0 is forever. */
+  ttlMs: number;
+  /** Counts from submission, time in the queue included. */
+  timeoutMs?: number;
+  retries?: number;
+  /** How long the agent must be silent after its answer before the turn ends. Usually nothing is waited for. */
+  settleMs?: number;
+  /** Copies the agent's stderr into the log. */
+  verbose?: boolean;
+}
+
+/** Needs the agent, so it waits its turn in the queue. */
+export type Work = { options: RunOptions; caller: Caller; settings?: Settings } & (
+  | { kind: "prompt"; prompt: ContentBlock[] }
+  /** Opens the conversation if need be, and applies `settings`. */
+  | { kind: "configure" }
+  | { kind: "list"; cursor?: string; cwd?: string }
+);
+
+export const ANSWERS = ["allow_once", "allow_always", "reject_once", "reject_always", "cancel"] as const;
+export type Answer = (typeof ANSWERS)[number];
+
+/** Acts at once, ahead of the queue. */
+export type Control =
+  | { kind: "cancel"; target: string }
+  /** With no answer, the question falls back to the non-interactive policy. */
+  | { kind: "answer"; questionId: string; answer?: Answer }
+  /** Stops the agent once the queue is empty; the session stays open. */
+  | { kind: "retire" }
+  | { kind: "close" };
+
+export type Command = Work | Control;
+
+export type Job = Work & { requestId: string };
+
+/** A command as its owner queues it. Work stays in the inbox until it runs, so a long queue costs little memory. */
+export type Entry = { requestId: string } & (Control | WorkTicket);
+export type WorkEntry = { requestId: string } & WorkTicket;
+
+interface WorkTicket {
+  kind: Work["kind"];
+  timeout?: { totalMs: number; remainingMs: number };
+}
+
+export function isWork<T extends { kind: Command["kind"] }>(command: T): command is T & { kind: Work["kind"] } {
+  return command.kind === "prompt" || command.kind === "configure" || command.kind === "list";
+}
+
+export function workEntry(requestId: string, kind: Work["kind"], timeoutMs: number | undefined, ageMs = 0): WorkEntry {
+  const timeout = timeoutMs === undefined ? undefined : { totalMs: timeoutMs, remainingMs: timeoutMs - ageMs };
+  return { requestId, kind, timeout };
+}

@@ -1,0 +1,69 @@
+import type { AgentFacts } from "./agent-facts.ts";
+import type { Command } from "./commands.ts";
+import type { Failure } from "./errors.ts";
+import type { Outcome } from "./outcome.ts";
+import type { PermissionQuestion } from "./permissions.ts";
+import type { SessionSpec } from "./session.ts";
+import type { Settings } from "./settings.ts";
+
+export interface Owner {
+  host: string;
+  /** Differs for each run of a host's supervisor. */
+  boot: string;
+  pid: number;
+}
+
+export interface ProcessExit {
+  code: number | null;
+  signal: string | null;
+}
+
+/** ACP traffic exactly as it crossed the pipe: whole JSON lines, each ending in a newline. */
+export interface WireEvent {
+  type: "wire";
+  from: "agent" | "client";
+  lines: string;
+  /** Absent for what an agent says between turns. */
+  requestId?: string;
+}
+
+export type LogEvent =
+  | { type: "session.created"; spec: SessionSpec }
+  | { type: "session.configured"; settings: Settings }
+  | { type: "session.closed" }
+  | { type: "owner.claimed"; owner: Owner }
+  | { type: "owner.released" }
+  | { type: "owner.failed"; error: Failure }
+  | { type: "agent.started"; pid: number }
+  | { type: "agent.opened"; acpSessionId: string; agentSessionId?: string }
+  | { type: "agent.reported"; facts: AgentFacts }
+  | { type: "agent.stderr"; requestId?: string; text: string }
+  | { type: "agent.exited"; exit: ProcessExit; expected: boolean }
+  /** `previous` is `firstSeq` of the record that started the turn before, so history reads backwards. */
+  | { type: "turn.started"; requestId: string; previous?: number }
+  /** The point of no return: once this is stored the prompt may reach the agent, so it is never sent again. */
+  | { type: "turn.prompted"; requestId: string }
+  | { type: "turn.ended"; requestId: string; outcome: Outcome }
+  | { type: "command.ended"; requestId: string; outcome: Outcome }
+  | { type: "permission.asked"; requestId: string; question: PermissionQuestion }
+  | WireEvent;
+
+export type EndEvent = Extract<LogEvent, { outcome: Outcome }>;
+
+/** The events that were stored together. */
+export interface LogRecord {
+  seq: number;
+  /** Lower than `seq` when the record was too large for one message. Reading starts here. */
+  firstSeq: number;
+  /** Milliseconds since the epoch, on the writer's clock. */
+  at: number;
+  events: LogEvent[];
+}
+
+export const isEnd = (event: LogEvent): event is EndEvent => "outcome" in event;
+
+export function endEvent(request: { kind: Command["kind"]; requestId: string }, outcome: Outcome): EndEvent {
+  return { type: request.kind === "prompt" ? "turn.ended" : "command.ended", requestId: request.requestId, outcome };
+}
+
+export const requestOf = (event: LogEvent): string | undefined => ("requestId" in event ? event.requestId : undefined);

@@ -1,0 +1,19 @@
+export const MIB = 1024 * 1024;
+
+/** The largest prompt, and the largest single message from an agent. */
+export const MAX_MESSAGE_BYTES = 64 * MIB;
+
+/** Prompts that may wait in one session's queue. */
+export const DEFAULT_QUEUE_DEPTH = 10_000;
+
+/** New prompts are refused once the store holds this much. */
+export const DEFAULT_STORE_BYTES = 16 * 1024 * MIB;
+
+/** Timers overflow past this many milliseconds, about 24 days. */
+export const MAX_TIMER_MS = 2 ** 31 - 1;
+
+export function formatBytes(bytes: number): string {
+  const units = ["B", "KiB", "MiB", "GiB", "TiB"];
+  const power = Math.min(units.length - 1, Math.floor(Math.log2(Math.max(1, bytes)) / 10));
+  return `${Number((bytes / 1024 ** power).toFixed(1))} ${units[power]}`;
+}

@@ -1,0 +1,155 @@
+import type { AgentFacts } from "./agent-facts.ts";
+import type { Failure } from "./errors.ts";
+import type { LogEvent, LogRecord, Owner, ProcessExit } from "./events.ts";
+import type { Settings } from "./settings.ts";
+import { addTotals, costSince, NO_USAGE, type UsageTotals } from "./usage.ts";
+
+/** What names a session for its users. At most one open session has a given scope. */
+export interface Scope {
+  /** The host that holds the checkout, the agent's own history and its login. */
+  home: string;
+  /** A built-in agent's name, or any other agent's command line. */
+  agent: string;
+  cwd: string;
+  name?: string;
+}
+
+/** Sent to the agent whenever the conversation is opened. */
+export interface SessionOptions {
+  model?: string;
+  allowedTools?: string[];
+  maxTurns?: number;
+  systemPrompt?: string | { append: string };
+}
+
+export interface SessionSpec extends Scope {
+  id: string;
+  createdAt: number;
+  options?: SessionOptions;
+  /** An existing ACP session to continue. */
+  resume?: string;
+}
+
+/** The fold of a session's log up to record `seq`. */
+export interface SessionState {
+  spec: SessionSpec;
+  seq: number;
+  lastUsedAt: number;
+  closedAt?: number;
+  owner?: Owner;
+  ownerFailure?: Failure;
+  agent?: { pid: number; startedAt: number; ready: boolean };
+  lastExit?: ProcessExit & { at: number; expected: boolean };
+  acpSessionId?: string;
+  agentSessionId?: string;
+  /** `tentative`: a prompt was sent but none was answered, so the agent may have saved nothing. */
+  conversation: "empty" | "tentative" | "established";
+  facts: AgentFacts;
+  settings: Settings;
+  openTurn?: { requestId: string; prompted: boolean };
+  lastTurn?: { requestId: string; firstSeq: number; at: number };
+  /** The request that ended last. Its inbox entry may not have been removed yet. */
+  lastEnded?: string;
+  /** By UTC day, as `2027-01-31`. */
+  usage: Record<string, UsageTotals>;
+}
+
+export function initialState(spec: SessionSpec): SessionState {
+  return {
+    spec,
+    seq: 0,
+    lastUsedAt: spec.createdAt,
+    acpSessionId: spec.resume,
+    conversation: spec.resume ? "established" : "empty",
+    facts: {},
+    settings: {},
+    usage: {},
+  };
+}
+
+export function foldRecord(before: SessionState, record: LogRecord): SessionState {
+  const state = { ...before, seq: record.seq };
+  for (const event of record.events) Object.assign(state, changeFor(event, state, record));
+  return state;
+}
+
+function changeFor(
+  event: LogEvent,
+  state: SessionState,
+  { firstSeq, at }: LogRecord,
+): Partial<SessionState> | undefined {
+  switch (event.type) {
+    case "session.configured":
+      return { settings: event.settings, lastUsedAt: at };
+    case "session.closed":
+      return { closedAt: state.closedAt ?? at };
+    case "owner.claimed":
+      return { owner: event.owner, ownerFailure: undefined, agent: undefined };
+    case "owner.released":
+      return { owner: undefined, agent: undefined };
+    case "owner.failed":
+      return { owner: undefined, agent: undefined, ownerFailure: event.error };
+    case "agent.started":
+      return { agent: { pid: event.pid, startedAt: at, ready: false }, lastExit: undefined };
+    case "agent.opened":
+      return {
+        agent: state.agent && { ...state.agent, ready: true },
+        acpSessionId: event.acpSessionId,
+        agentSessionId: event.agentSessionId ?? state.agentSessionId,
+      };
+    case "agent.reported": {
+      const { cost } = event.facts;
+      const spent = cost && { turns: 0, cost: { [cost.currency]: costSince(state.facts.cost, cost) } };
+      return { facts: { ...state.facts, ...event.facts }, ...(spent && withUsage(state, at, spent)) };
+    }
+    case "agent.exited":
+      return { agent: undefined, lastExit: { ...event.exit, at, expected: event.expected } };
+    case "turn.started":
+      return {
+        openTurn: { requestId: event.requestId, prompted: false },
+        lastTurn: { requestId: event.requestId, firstSeq, at },
+        lastUsedAt: at,
+      };
+    case "turn.prompted":
+      return {
+        openTurn: { requestId: event.requestId, prompted: true },
+        conversation: state.conversation === "empty" ? "tentative" : state.conversation,
+      };
+    case "turn.ended": {
+      if (state.openTurn?.requestId !== event.requestId) return { lastEnded: event.requestId };
+      const { prompted } = state.openTurn;
+      return {
+        openTurn: undefined,
+        lastEnded: event.requestId,
+        lastUsedAt: at,
+        ...(prompted && event.outcome.status === "completed" && { conversation: "established" }),
+        ...(prompted && withUsage(state, at, { turns: 1, tokens: event.outcome.usage })),
+      };
+    }
+    case "command.ended":
+      return { lastEnded: event.requestId };
+    default:
+      return undefined;
+  }
+}
+
+function withUsage({ usage }: SessionState, at: number, spent: UsageTotals): Pick<SessionState, "usage"> {
+  const day = new Date(at).toISOString().slice(0, 10);
+  return { usage: { ...usage, [day]: addTotals(usage[day] ?? NO_USAGE, spent) } };
+}
+
+export const totalUsage = (state: SessionState): UsageTotals => Object.values(state.usage).reduce(addTotals, NO_USAGE);
+
+export const isOpen = (state: SessionState): boolean => state.closedAt === undefined;
+
+export type Activity = "closed" | "failed" | "dormant" | "starting" | "working" | "ready";
+
+/** `boot` is the home's current supervisor: whatever an earlier one left in the log is no longer running. */
+export function activityOf(state: SessionState, boot: string): Activity {
+  if (!isOpen(state)) return "closed";
+  if (state.ownerFailure) return "failed";
+  if (state.owner?.boot !== boot) return "dormant";
+  if (state.agent && !state.agent.ready) return "starting";
+  if (state.openTurn) return state.agent ? "working" : "starting";
+  return state.agent ? "ready" : "dormant";
+}

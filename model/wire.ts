@@ -1,0 +1,51 @@
+import type { SessionUpdate } from "@agentclientprotocol/sdk";
+import type { WireEvent } from "./events.ts";
+
+/** Any JSON-RPC message. Only its envelope has been checked. */
+export interface RpcMessage {
+  jsonrpc?: string;
+  id?: string | number | null;
+  method?: string;
+  params?: unknown;
+  result?: unknown;
+  error?: { code: number; message: string; data?: unknown };
+}
+
+export const isObject = (value: unknown): value is Record<string, unknown> =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
+
+/** Gives nothing for a line that is not JSON-RPC: agents print banners and warnings to stdout too. */
+export function parseMessage(line: string): RpcMessage | undefined {
+  try {
+    const value: unknown = JSON.parse(line);
+    const isMessage = isObject(value) && (typeof value.method === "string" || "result" in value || "error" in value);
+    return isMessage ? value : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Its fields are whatever the agent sent: readers must not trust them to match the type. */
+export function updateOf(message: RpcMessage): SessionUpdate | undefined {
+  if (message.method !== "session/update" || !isObject(message.params)) return undefined;
+  const { update } = message.params;
+  return isObject(update) ? (update as SessionUpdate) : undefined;
+}
+
+/** The text of a content block, or nothing for other content. */
+export function textOf(content: unknown): string {
+  return isObject(content) && typeof content.text === "string" ? content.text : "";
+}
+
+export const linesOf = (event: WireEvent): string[] => event.lines.slice(0, -1).split("\n");
+
+const parsed = new WeakMap<WireEvent, RpcMessage[]>();
+
+/** Spares a reader in the same process from parsing the lines a second time. */
+export function rememberMessages(event: WireEvent, messages: RpcMessage[]): void {
+  parsed.set(event, messages);
+}
+
+export function messagesOf(event: WireEvent): RpcMessage[] {
+  return parsed.get(event) ?? linesOf(event).map((line) => JSON.parse(line) as RpcMessage);
+}

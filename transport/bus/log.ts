@@ -1,0 +1,126 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { runtimeError } from "../../model/errors.ts";
+import type { LogEvent, LogRecord } from "../../model/events.ts";
+import { API_ERRORS, type Bus, isApiError } from "./bus.ts";
+import { decode, encode, MAX_PAYLOAD_BYTES } from "./codec.ts";
+import { nextMessage, scan, type StoredMessage } from "./scan.ts";
+import { STREAMS, subjects } from "./subjects.ts";
+
+/** A whole record, or one piece of the encoding of a record that is too large for a message. */
+type LogMessage = { write: string } & (
+  | { at: number; events: LogEvent[] }
+  | { part: number; parts: number; bytes: Uint8Array }
+);
+
+const STORE_FULL_PAUSE_MS = 1000;
+
+/** Reads a session's log forwards, joining the pieces of large records. */
+export class LogReader {
+  /** The sequence of the last message taken. */
+  position: number;
+  /** The sequence of the last whole record. Another reader can start after it. */
+  lastRecord: number;
+  private readonly bus: Bus;
+  private readonly subject: string;
+  private pieces: Uint8Array[] = [];
+  private firstSeq = 0;
+
+  constructor(bus: Bus, sessionId: string, after: number) {
+    this.bus = bus;
+    this.subject = subjects.log(sessionId);
+    this.position = this.lastRecord = after;
+  }
+
+  async *toEnd(): AsyncGenerator<LogRecord> {
+    for await (const page of scan(this.bus, STREAMS.log, this.subject, this.position)) {
+      for (const message of page) {
+        const record = this.take(message);
+        if (record) yield record;
+      }
+    }
+  }
+
+  /** Pieces that a dying writer left unfinished are passed over: that record was never acknowledged. */
+  take({ seq, data }: StoredMessage): LogRecord | undefined {
+    this.position = seq;
+    let message = decode<LogMessage>(data);
+    if (!("part" in message) || message.part === 0) [this.pieces, this.firstSeq] = [[], seq];
+    if ("part" in message) {
+      if (this.pieces.push(message.bytes) < message.parts) return undefined;
+      message = decode<LogMessage>(Buffer.concat(this.pieces.splice(0)));
+    }
+    this.lastRecord = seq;
+    return "events" in message ? { seq, firstSeq: this.firstSeq, at: message.at, events: message.events } : undefined;
+  }
+}
+
+export interface LogWriterOptions {
+  bus: Bus;
+  sessionId: string;
+  /** Unique to this writer. */
+  writerId: string;
+  /** The sequence of the last message in the log, or 0. */
+  after: number;
+  signal: AbortSignal;
+  onStoreFull(): void;
+}
+
+/** Appends to a session's log. Each write expects the one before, so once another writer has appended, none succeeds. */
+export class LogWriter {
+  private readonly options: LogWriterOptions;
+  private readonly subject: string;
+  private last: number;
+  private writes = 0;
+
+  constructor(options: LogWriterOptions) {
+    this.options = options;
+    this.subject = subjects.log(options.sessionId);
+    this.last = options.after;
+  }
+
+  /** One call at a time. */
+  async append(events: LogEvent[], at = Date.now()): Promise<LogRecord> {
+    const write = this.nextWriteId();
+    const whole = encode({ write, at, events });
+    const parts = Math.ceil(whole.length / MAX_PAYLOAD_BYTES);
+    let firstSeq: number | undefined;
+    for (let part = 0; part < parts; part++) {
+      const id = parts === 1 ? write : this.nextWriteId();
+      const bytes = whole.subarray(part * MAX_PAYLOAD_BYTES, (part + 1) * MAX_PAYLOAD_BYTES);
+      this.last = await this.store(id, parts === 1 ? whole : encode({ write: id, part, parts, bytes }));
+      firstSeq ??= this.last;
+    }
+    return { seq: this.last, firstSeq: firstSeq!, at, events };
+  }
+
+  private nextWriteId(): string {
+    return `${this.options.writerId}.${++this.writes}`;
+  }
+
+  private async store(write: string, payload: Uint8Array): Promise<number> {
+    const { bus, signal, onStoreFull } = this.options;
+    const expect = { lastSubjectSequence: this.last };
+    for (;;) {
+      try {
+        // Resending is safe: if the first try was stored, the fence refuses the second.
+        const ack = await bus.retry(async ({ js }) =>
+          signal.aborted ? undefined : js.publish(this.subject, payload, { expect }),
+        );
+        if (!ack) throw signal.reason;
+        return ack.seq;
+      } catch (error) {
+        if (isApiError(error, API_ERRORS.wrongLastSequence)) return this.readBack(write);
+        if (!isApiError(error, API_ERRORS.storeFailed)) throw error;
+        onStoreFull();
+        await sleep(STORE_FULL_PAUSE_MS, undefined, { signal });
+      }
+    }
+  }
+
+  /** A refusal does not say whose write came first: ours, with its acknowledgement lost, or a successor's. */
+  private async readBack(write: string): Promise<number> {
+    const next = await nextMessage(this.options.bus, STREAMS.log, this.subject, this.last);
+    if (next && decode<LogMessage>(next.data).write === write) return next.seq;
+    throw runtimeError("OWNER_FENCED", "Another owner has claimed this session's log.");
+  }
+}

@@ -1,0 +1,76 @@
+import { setImmediate, setTimeout as sleep } from "node:timers/promises";
+import { isRunning, listProcesses, type ProcessInfo, signalProcess, variableOf } from "./process-table.ts";
+
+/** Inherited by everything that a process starts, so it is found even after leaving its group and its parent. */
+export const TREE_VARIABLE = "ACPBUS_PROCESS_TREE";
+
+const KILL_GRACE_MS = 750;
+
+/** All the processes that descend from some that we started. A marker `a` also covers `a.1`, `a.1.2` and so on. */
+export class ProcessTree {
+  readonly marker: string;
+  readonly groups: Set<number>;
+  /** Start times by pid. A member stays one when its parent dies. */
+  private readonly known = new Map<number, string>();
+
+  constructor(marker: string, groups: Iterable<number> = []) {
+    this.marker = marker;
+    this.groups = new Set(groups);
+  }
+
+  async members(): Promise<ProcessInfo[]> {
+    const table = await nextTable();
+    const members = new Set(table.all.filter((info) => this.isRoot(info, table.markerOf(info))));
+    for (const member of members) {
+      this.known.set(member.pid, member.start);
+      for (const child of table.children.get(member.pid) ?? []) members.add(child);
+    }
+    return [...members];
+  }
+
+  /** Resolves once no member is left. Members that appear meanwhile are signalled too. */
+  async signal(signal: NodeJS.Signals, giveUp?: AbortSignal): Promise<void> {
+    while (!giveUp?.aborted) {
+      const reached = (await this.members()).filter(({ pid }) => signalProcess(pid, signal));
+      if (reached.length === 0) return;
+      for (let pause = 1; reached.some(isRunning) && !giveUp?.aborted; pause = Math.min(pause * 2, 50))
+        await sleep(pause);
+    }
+  }
+
+  /** Ask, wait, kill, confirm. */
+  async end(): Promise<void> {
+    const grace = AbortSignal.timeout(KILL_GRACE_MS);
+    await this.signal("SIGTERM", grace);
+    if (grace.aborted) await this.signal("SIGKILL");
+  }
+
+  private isRoot({ pid, group, start }: ProcessInfo, marker: string): boolean {
+    return this.groups.has(group) || this.known.get(pid) === start || `${marker}.`.startsWith(`${this.marker}.`);
+  }
+}
+
+let upcomingTable: Promise<ReturnType<typeof readTable>> | undefined;
+
+/** Trees that end together share one reading, so that stopping many sessions does not take quadratic time. */
+function nextTable() {
+  return (upcomingTable ??= setImmediate().then(() => {
+    upcomingTable = undefined;
+    return readTable();
+  }));
+}
+
+let markers = new Map<string, string>();
+
+function readTable() {
+  const all = listProcesses().filter(({ pid }) => pid !== process.pid);
+  const children = new Map<number, ProcessInfo[]>();
+  const earlier = markers;
+  const current = (markers = new Map());
+  const key = ({ pid, start }: ProcessInfo) => `${pid}:${start}`;
+  for (const info of all) {
+    current.set(key(info), earlier.get(key(info)) ?? variableOf(info.pid, TREE_VARIABLE) ?? "");
+    if (!children.get(info.parent)?.push(info)) children.set(info.parent, [info]);
+  }
+  return { all, children, markerOf: (info: ProcessInfo): string => current.get(key(info))! };
+}
