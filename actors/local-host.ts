@@ -114,7 +114,7 @@ export class LocalSession implements Channel {
 
   private async write(events: LogEvent[]): Promise<LogRecord> {
     const seq = this.state.seq + 1;
-    const record = { seq, firstSeq: seq, at: Date.now(), events };
+    const record = { seq, firstSeq: seq, at: Date.now(), bytes: 0, events };
     this.state = foldRecord(this.state, record);
     // Nothing is stored, so a slow reader must slow the agent.
     for (const follower of this.followers) if (!follower.write(record)) await once(follower, "drain");

@@ -2,7 +2,7 @@ import type { Life } from "../machines/keeper.ts";
 import type { InboxEvent, OwnerInput, OwnerPort } from "../machines/queue-owner.ts";
 import type { Entry, Job, WorkEntry } from "../model/commands.ts";
 import { endEvent, type LogEvent, type LogRecord, type Owner } from "../model/events.ts";
-import type { SessionState } from "../model/session.ts";
+import { isOpen, type SessionState } from "../model/session.ts";
 import { Conversation } from "./conversation.ts";
 import { Journal } from "./journal.ts";
 import type { AgentHost } from "./services/scope.ts";
@@ -40,7 +40,7 @@ export function newOwnerLife(backend: SessionBackend, owner: Owner, host: AgentH
         onCommit: (...args) => backend.onCommit(...args),
       });
       journal.broken.catch(onError);
-      if (state.seq === 0) journal.append({ type: "session.created", spec: state.spec });
+      if (state.seq === 0 && isOpen(state)) journal.append({ type: "session.created", spec: state.spec });
       await journal.commit({ type: "owner.claimed", owner });
       await backend.flush();
       return journal.state;

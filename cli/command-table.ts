@@ -28,6 +28,9 @@ const turns = () => import("./commands/prompt.ts");
 const sessions = () => import("./commands/sessions.ts");
 const supervisor = () => import("./commands/supervisor.ts");
 const settings = () => import("./commands/set.ts");
+const history = () => import("./commands/sessions-history.ts");
+const archives = () => import("./commands/sessions-archive.ts");
+const queue = () => import("./commands/queue.ts");
 const config = () => import("./commands/config.ts");
 
 export const COMMANDS: Record<string, CommandSpec> = {
@@ -77,7 +80,7 @@ export const COMMANDS: Record<string, CommandSpec> = {
     load: from(() => import("./commands/sessions-list.ts"), "list"),
   },
   "sessions new": {
-    flags: ["session", "resume-session"],
+    flags: ["session", "resume-session", "worktree"],
     summary: "Start a session, closing the one that it replaces",
     examples: ["codex sessions new", "claude --model opus sessions new --name review"],
     load: from(sessions, "create"),
@@ -93,11 +96,115 @@ export const COMMANDS: Record<string, CommandSpec> = {
     summary: "Close a session, cancelling its queue",
     load: from(sessions, "close"),
   },
+  "sessions show": {
+    args: "[name]",
+    flags: ["session"],
+    summary: "Show a session's record",
+    load: from(history, "show"),
+  },
+  "sessions history": {
+    args: "[name]",
+    flags: ["session", "limit"],
+    summary: "Show the last 20 entries of the conversation",
+    load: from(history, "history"),
+  },
+  "sessions read": {
+    args: "[name]",
+    flags: ["session", "tail"],
+    summary: "Show the whole conversation",
+    load: from(history, "read"),
+  },
+  "sessions watch": {
+    args: "[name]",
+    flags: ["session", "cursor"],
+    summary: "Replay a session's events, then follow them",
+    examples: ["--format json codex sessions watch -s review"],
+    load: from(() => import("./commands/sessions-watch.ts"), "watch"),
+  },
+  "sessions export": {
+    args: "[name]",
+    flags: ["session", "output"],
+    summary: "Write a session to an archive that acpx also reads",
+    examples: ["codex sessions export review --output review.json"],
+    load: from(archives, "exportSession"),
+  },
+  "sessions import": {
+    args: "[path]",
+    flags: ["session", "from-acpx"],
+    summary: "Read an archive, or bring over all of acpx's sessions",
+    examples: ["codex sessions import review.json", "sessions import --from-acpx"],
+    load: from(archives, "importSessions"),
+  },
+  "sessions prune": {
+    flags: ["dry-run", "before", "older-than", "include-history"],
+    summary: "Delete the agent's closed sessions",
+    examples: ["codex sessions prune --older-than 30 --dry-run"],
+    load: from(() => import("./commands/sessions-prune.ts"), "prune"),
+  },
+  "queue list": {
+    flags: ["session"],
+    agent: "added",
+    summary: "List the prompts that are waiting",
+    load: from(queue, "list"),
+  },
+  "queue drop": {
+    args: "[requestId...]",
+    flags: ["session", "all"],
+    agent: "added",
+    summary: "Cancel waiting prompts",
+    examples: ["codex queue drop --all"],
+    load: from(queue, "drop"),
+  },
+  compare: {
+    args: "<agent...> [prompt]",
+    flags: ["file", "json", "parallel"],
+    agent: "none",
+    summary: "Run one prompt on several agents",
+    examples: [
+      "compare codex claude 'explain this repository'",
+      "compare --parallel --approve-all codex claude -- fix the failing test",
+    ],
+    load: from(() => import("./commands/compare.ts"), "compare"),
+  },
+  usage: {
+    flags: ["by"],
+    agent: "added",
+    summary: "Sum tokens and cost by agent, session or day",
+    examples: ["usage --by day"],
+    load: from(() => import("./commands/usage.ts"), "usage"),
+  },
   ps: {
     flags: ["all"],
     agent: "added",
     summary: "List open sessions with their state and queue depth",
     load: from(() => import("./commands/ps.ts"), "ps"),
+  },
+  agents: {
+    agent: "none",
+    summary: "Show which agents are installed, and how to get the rest",
+    load: from(() => import("./commands/agents.ts"), "agents"),
+  },
+  doctor: {
+    agent: "none",
+    withoutConfig: true,
+    summary: "Check the set-up, and say how to fix it",
+    load: from(() => import("./commands/doctor.ts"), "doctor"),
+  },
+  completion: {
+    args: "<bash|zsh|fish>",
+    agent: "none",
+    withoutConfig: true,
+    summary: "Print a shell completion script",
+    examples: ["completion bash >> ~/.bashrc"],
+    load: from(() => import("./commands/completion.ts"), "completion"),
+  },
+  __complete: {
+    args: "[words...]",
+    agent: "none",
+    hidden: true,
+    withoutConfig: true,
+    summary: "List completions",
+    load: from(() => import("./commands/completion.ts"), "complete"),
   },
   "config show": { agent: "none", summary: "Print the config in effect", load: from(config, "show") },
   "config init": { agent: "none", summary: "Write a config file with the defaults", load: from(config, "init") },

@@ -1,5 +1,8 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { acpxHome } from "./config/config.ts";
 import type { BusSession } from "../client/bus-session.ts";
-import { searchPath } from "../client/sessions.ts";
+import { type LocalScope, searchPath } from "../client/sessions.ts";
 import { joinCommandLine } from "../model/command-line.ts";
 import { AcpbusError, type ErrorCode } from "../model/errors.ts";
 import type { SessionState } from "../model/session.ts";
@@ -19,6 +22,7 @@ export async function nearestSession(context: Context): Promise<BusSession> {
     message: `No session found (searched up to ${searchPath(scope.cwd).at(-1)}).`,
     hint: [
       `Create one: acpbus ${context.agent.spelling} sessions new${name}`,
+      ...(await acpxHint(context, scope, searchPath(scope.cwd))),
       ...(unknownAgent
         ? [`"${agentName}" was taken for an agent's command. If it begins the prompt, quote the whole prompt.`]
         : []),
@@ -40,8 +44,21 @@ export async function exactSession(
     origin: "cli",
     detailCode: code === "USAGE" ? "not-found" : undefined,
     message: `No ${scope.name ? `session named "${scope.name}"` : "cwd session"} for ${scope.cwd} and agent ${scope.agent}`,
-    hint: "`acpbus ps --all` lists every session.",
+    hint: ["`acpbus ps --all` lists every session.", ...(await acpxHint(context, scope, [scope.cwd]))].join("\n"),
   });
+}
+
+/** Only where acpx has a session that this command would have found, and it has not been imported. */
+async function acpxHint(context: Context, { agent, name }: LocalScope, directories: string[]): Promise<string[]> {
+  const folder = join(acpxHome(), "sessions");
+  if (!existsSync(folder)) return [];
+  const { findAcpxSession } = await import("../client/acpx-folder.ts");
+  const id = findAcpxSession(
+    folder,
+    (scope) => scope.agent === agent && scope.name === name && directories.includes(scope.cwd),
+  );
+  if (!id || (await (await context.storedSessions())?.byId(id))) return [];
+  return ["acpx has a session here. Bring its sessions over: acpbus sessions import --from-acpx"];
 }
 
 /** The ids that acpx's JSON results carry. */

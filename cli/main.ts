@@ -26,6 +26,7 @@ async function run(invocation: Invocation, output: Output, bare: boolean): Promi
   if (flags.help || (bare && process.stdin.isTTY)) return output.write((await import("./help.ts")).helpFor(typed));
   if (error) throw error;
   const context = new Context(invocation, output);
+  if (flags.skill) return (await import("./commands/skill.ts")).skill(context);
   const { load, withoutConfig } = COMMANDS[command]!;
   if (!withoutConfig) await context.loadConfig();
   return (await load())(context);

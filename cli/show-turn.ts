@@ -5,7 +5,7 @@ import { failureOfOutcome, type Outcome } from "../model/outcome.ts";
 import type { PermissionQuestion } from "../model/permissions.ts";
 import type { Context } from "./context.ts";
 import { inert } from "./render/inert.ts";
-import { turnRenderer } from "./render/turn.ts";
+import { messageRenderer, trafficRenderer } from "./render/turn.ts";
 import { describeCost, describeTokens } from "./render/usage.ts";
 import { WaitingLine } from "./render/waiting-line.ts";
 
@@ -25,7 +25,8 @@ export async function showTurn(
   { owned, sessionId }: ShowOptions,
 ): Promise<number> {
   const { output, flags } = context;
-  const renderer = turnRenderer(output.format, flags["suppress-reads"] === true);
+  const renderer = messageRenderer(output.format);
+  const render = trafficRenderer(renderer, output.format, flags["suppress-reads"] === true);
   const waiting =
     output.format === "text" && process.stderr.isTTY && process.stdout.isTTY ? new WaitingLine() : undefined;
   const report = (error: unknown) => output.note(messageOf(error));
@@ -60,12 +61,12 @@ export async function showTurn(
     waiting?.hide();
     let text = "";
     for (const event of events) {
-      if (event.type === "wire") text += renderer.traffic(event);
+      if (event.type === "wire") text += render(event);
       else if (event.type === "agent.stderr" && flags.verbose) output.stderr(inert(event.text));
       else if (event.type === "turn.started") label = "starting the agent";
       else if (event.type === "turn.prompted") label = "working";
       else if (event.type === "permission.asked" && owned) {
-        text += renderer.pause();
+        if (process.stdout.isTTY) text += renderer.endLine();
         ask(event.question);
       }
     }

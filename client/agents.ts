@@ -1,7 +1,6 @@
 import { accessSync, constants, existsSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { delimiter, dirname, isAbsolute, join } from "node:path";
-import { agentRow, type AgentRow, builtInNameOf, canonicalAgentName, DEMO_AGENT } from "../model/agents.ts";
-import { joinCommandLine } from "../model/command-line.ts";
+import { agentRow, type AgentRow, agentKeyOf, canonicalAgentName, DEMO_AGENT } from "../model/agents.ts";
 import { AcpbusError } from "../model/errors.ts";
 import { compareVersions } from "../model/version.ts";
 import type { Home } from "../transport/system/home.ts";
@@ -22,8 +21,7 @@ export interface Launch {
 }
 
 export function agentByCommand(argv: string[]): AgentChoice {
-  const line = joinCommandLine(argv);
-  return { key: builtInNameOf(line) ?? line, argv };
+  return { key: agentKeyOf(argv), argv };
 }
 
 /** A name that is not built in is taken for an executable. */

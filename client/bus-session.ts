@@ -89,12 +89,15 @@ export class BusSession implements Channel {
     return head !== undefined && this.cancel(head.requestId);
   }
 
-  async cancel(target: string): Promise<boolean> {
-    return (await perform(this, { kind: "cancel", target })) === true;
+  async cancel(target: string, { onlyIfQueued = false } = {}): Promise<boolean> {
+    return (await perform(this, { kind: "cancel", target, onlyIfQueued })) === true;
   }
 
+  /** Its worktree goes too, unless that holds changes. */
   async close(): Promise<void> {
     await perform(this, { kind: "close" });
+    const { worktree } = this.state.spec;
+    if (worktree) await (await import("../transport/system/worktree.ts")).removeIfUnchanged(worktree);
   }
 
   /** How many requests wait behind the one that is running. */

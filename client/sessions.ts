@@ -16,6 +16,8 @@ export interface Opening {
   options?: SessionOptions;
   /** An ACP session id to continue, or the id of one of our sessions whose conversation is meant. */
   resume?: string;
+  /** Gives the agent a git worktree of its own. */
+  worktree?: boolean;
   /** Called only if an agent has to be started, since that may mean installing it. */
   work(): Promise<Omit<Work, "kind">>;
   onEvents?(events: LogEvent[]): unknown;
@@ -97,7 +99,7 @@ export class Sessions {
   }
 
   /** Points the session's scope at it, and closes and gives the open session that was there. */
-  async takeScope({ state: { spec } }: BusSession): Promise<BusSession | undefined> {
+  private async takeScope({ state: { spec } }: BusSession): Promise<BusSession | undefined> {
     const { index } = this.connection;
     let seen;
     do seen = await index.scope(spec);
@@ -108,8 +110,21 @@ export class Sessions {
     return previous;
   }
 
-  /** The most recently used first. Sessions whose agent never started are left out. */
-  async list(matches: (state: SessionState) => boolean = () => true): Promise<SessionState[]> {
+  /** Points its scope at an imported session, unless that would hide an open or a later one. Says whether it does. */
+  async offerScope({ state }: BusSession): Promise<boolean> {
+    const { index } = this.connection;
+    const seen = await index.scope(state.spec);
+    const holder = seen && (await this.byId(seen.sessionId))?.state;
+    if (holder && (isOpen(holder) || !isOpen(state))) return holder.spec.id === state.spec.id;
+    return index.moveScope(state.spec, state.spec.id, seen);
+  }
+
+  /** The most recently used first. Sessions whose agent failed to start are left out. */
+  list(matches: (state: SessionState) => boolean = () => true): Promise<SessionState[]> {
+    return this.stored((state) => Boolean(state.acpSessionId || (state.owner && isOpen(state))) && matches(state));
+  }
+
+  async stored(matches: (state: SessionState) => boolean): Promise<SessionState[]> {
     const { index } = this.connection;
     const found: SessionState[] = [];
     for await (const page of index.summaries()) {
@@ -117,8 +132,7 @@ export class Sessions {
       const states = await Promise.all(
         page.map(async (state) => (state.owner ? (await index.catchUp(state)).state : state)),
       );
-      for (const state of states)
-        if ((state.acpSessionId || (state.owner && isOpen(state))) && matches(state)) found.push(state);
+      for (const state of states) if (matches(state)) found.push(state);
     }
     return found.sort((a, b) => b.lastUsedAt - a.lastUsedAt);
   }
@@ -127,9 +141,13 @@ export class Sessions {
     return { home: this.connection.record.host, agent: scope.agent, cwd: scope.cwd, name: scope.name };
   }
 
-  private async draft(scope: LocalScope, { options, resume }: Opening): Promise<BusSession> {
+  private async draft(scope: LocalScope, { options, resume, worktree: wantsWorktree }: Opening): Promise<BusSession> {
     resume = (resume && (await this.byId(resume))?.state.acpSessionId) || resume;
-    const state = initialState({ ...this.here(scope), id: randomId(), createdAt: Date.now(), options, resume });
+    const id = randomId();
+    const worktree = wantsWorktree
+      ? await (await import("../transport/system/worktree.ts")).addWorktree(scope.cwd, this.connection.home, id)
+      : undefined;
+    const state = initialState({ ...this.here(scope), id, createdAt: Date.now(), options, resume, worktree });
     await this.connection.index.saveSummary(state);
     return new BusSession(this.connection, state);
   }

@@ -85,7 +85,7 @@ export const queueOwnerMachine = setup({
           }
         } else if (entry.kind === "cancel") {
           const queued = queue.find(({ requestId }) => requestId === entry.target);
-          const running = context.current?.requestId === entry.target;
+          const running = !entry.onlyIfQueued && context.current?.requestId === entry.target;
           if (queued) {
             queue = queue.filter((other) => other !== queued);
             end(queued, CANCELLED);
@@ -125,6 +125,7 @@ export const queueOwnerMachine = setup({
     mustLeave: ({ context }) => context.leaving === "now",
     hasWork: ({ context }) => context.queue.length > 0,
     wantsAgentGone: ({ context }) => context.awaitingExit.length > 0 || context.leaving !== undefined,
+    isClosed: ({ context }) => context.phase === "closed",
     agentIsGone: ({ context }) => !context.agentLive,
   },
   delays: { linger: LINGER_MS },
@@ -267,7 +268,11 @@ export const queueOwnerMachine = setup({
             for (const entry of context.awaitingExit) enqueue(() => void context.port.end(entry, completed()));
             enqueue.assign({ awaitingExit: [] });
           }),
-          always: [{ guard: "wantsAgentGone", target: "#owner.releasing" }, { target: "waiting" }],
+          always: [
+            { guard: "wantsAgentGone", target: "#owner.releasing" },
+            { guard: "isClosed", target: "#owner.releasing" },
+            { target: "waiting" },
+          ],
         },
       },
     },

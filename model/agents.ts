@@ -1,4 +1,5 @@
-import { splitCommandLine } from "./command-line.ts";
+import { joinCommandLine, splitCommandLine } from "./command-line.ts";
+import { compareVersions } from "./version.ts";
 
 /** How an agent departs from the plain reading of ACP. Code asks about a quirk, never about a vendor. */
 export interface Quirks {
@@ -34,6 +35,8 @@ export interface Quirks {
   lacksAcp?: { stderr: RegExp; detailCode: string };
   /** The variable, after `ACPBUS_` or `ACPX_`, that overrides its start-up time limit. */
   startupTimeoutVariable?: string;
+  /** Its running total of cost starts again from zero after a reload. */
+  costRestarts?: true;
   login?: string;
 }
 
@@ -51,6 +54,8 @@ export interface AgentRow {
   /** Matches the name in its `initialize` answer, so that quirks follow it through a wrapper. */
   reportedName?: RegExp;
   quirks?: Quirks;
+  /** Further quirks of its releases before a version. */
+  older?: { before: string; quirks: Quirks };
 }
 
 export const DEFAULT_AGENT = "codex";
@@ -70,6 +75,7 @@ export const AGENTS: Record<string, AgentRow> = {
     packages: { "@agentclientprotocol/codex-acp": "2.14.1" },
     acpxCommand: "npx -y @agentclientprotocol/codex-acp@^1.1.5",
     reportedName: /codex-acp$/,
+    older: { before: "2.0.0", quirks: { usage: "last-call" } },
     quirks: {
       preferredRejections: ["decline", "reject_permissions"],
       cancelLeavesCommands: true,
@@ -82,6 +88,7 @@ export const AGENTS: Record<string, AgentRow> = {
     packages: { "@agentclientprotocol/claude-agent-acp": "0.117.1" },
     acpxCommand: "npx -y @agentclientprotocol/claude-agent-acp@^0.76.0",
     reportedName: /claude-(agent|code)-acp$/,
+    older: { before: "0.77.0", quirks: { costRestarts: true } },
     quirks: {
       acceptsAnyModel: true,
       settingSources: ["project", "local"],
@@ -185,8 +192,20 @@ export function builtInNameOf(commandLine: string): string | undefined {
   return Object.entries(AGENTS).find(([, row]) => unversioned(row.acpxCommand ?? row.argv.join(" ")) === wanted)?.[0];
 }
 
+/** What the sessions of a command are stored under. */
+export function agentKeyOf(argv: readonly string[]): string {
+  const line = joinCommandLine(argv);
+  return builtInNameOf(line) ?? line;
+}
+
+/** The reverse of `agentKeyOf`, in acpx's spelling. */
+export function acpxCommandOf(key: string): string {
+  const row = agentRow(key);
+  return row ? (row.acpxCommand ?? row.argv.join(" ")) : key;
+}
+
 /** Goes by the name that the agent reports, else by the command that launched it. */
-export function quirksOf(argv: readonly string[], reportedName?: string): Quirks {
+export function quirksOf(argv: readonly string[], reportedName?: string, version?: string): Quirks {
   const rows = Object.values(AGENTS);
   const programs = argv.slice(0, 3).map((word) =>
     word
@@ -197,5 +216,6 @@ export function quirksOf(argv: readonly string[], reportedName?: string): Quirks
   const row =
     rows.find((candidate) => reportedName && candidate.reportedName?.test(reportedName)) ??
     rows.find((candidate) => programs.includes(candidate.argv[0]));
-  return row?.quirks ?? {};
+  const isOlder = row?.older && typeof version === "string" && compareVersions(version, row.older.before) < 0;
+  return { ...row?.quirks, ...(isOlder && row.older?.quirks) };
 }

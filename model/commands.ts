@@ -42,7 +42,7 @@ export type Answer = (typeof ANSWERS)[number];
 
 /** Acts at once, ahead of the queue. */
 export type Control =
-  | { kind: "cancel"; target: string }
+  | { kind: "cancel"; target: string; onlyIfQueued?: boolean }
   /** With no answer, the question falls back to the non-interactive policy. */
   | { kind: "answer"; questionId: string; answer?: Answer }
   /** Stops the agent once the queue is empty; the session stays open. */

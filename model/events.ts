@@ -23,14 +23,18 @@ export interface WireEvent {
   type: "wire";
   from: "agent" | "client";
   lines: string;
-  /** Absent for what an agent says between turns. */
+  /** The turn that it belongs to. Absent between turns. */
   requestId?: string;
+  /** Set when it holds part of the conversation, so that history can be counted without parsing it. */
+  speaker?: "user" | "assistant";
 }
 
 export type LogEvent =
   | { type: "session.created"; spec: SessionSpec }
   | { type: "session.configured"; settings: Settings }
   | { type: "session.closed" }
+  /** All that is left of a pruned log. An empty one would let a stale writer in again. */
+  | { type: "session.pruned" }
   | { type: "owner.claimed"; owner: Owner }
   | { type: "owner.released" }
   | { type: "owner.failed"; error: Failure }
@@ -57,6 +61,8 @@ export interface LogRecord {
   firstSeq: number;
   /** Milliseconds since the epoch, on the writer's clock. */
   at: number;
+  /** Its size in the store. */
+  bytes: number;
   events: LogEvent[];
 }
 
@@ -67,3 +73,7 @@ export function endEvent(request: { kind: Command["kind"]; requestId: string }, 
 }
 
 export const requestOf = (event: LogEvent): string | undefined => ("requestId" in event ? event.requestId : undefined);
+
+/** Wire events in a row with the same key make one entry of the history. */
+export const historyKey = ({ speaker, requestId = "" }: WireEvent): string | undefined =>
+  speaker && `${speaker}:${requestId}`;

@@ -1,6 +1,6 @@
 import type { AgentFacts } from "./agent-facts.ts";
 import type { Failure } from "./errors.ts";
-import type { LogEvent, LogRecord, Owner, ProcessExit } from "./events.ts";
+import { historyKey, type LogEvent, type LogRecord, type Owner, type ProcessExit } from "./events.ts";
 import type { Settings } from "./settings.ts";
 import { addTotals, costSince, NO_USAGE, type UsageTotals } from "./usage.ts";
 
@@ -22,24 +22,41 @@ export interface SessionOptions {
   systemPrompt?: string | { append: string };
 }
 
+/** A git worktree that was made for one agent. */
+export interface Worktree {
+  root: string;
+  /** The place inside it that matches the directory it was made from. */
+  cwd: string;
+  /** The root of the checkout that it was made from. */
+  source: string;
+  commit: string;
+  /** The git tree that it began with: `commit` and the uncommitted changes. */
+  tree: string;
+}
+
 export interface SessionSpec extends Scope {
   id: string;
   createdAt: number;
   options?: SessionOptions;
   /** An existing ACP session to continue. */
   resume?: string;
+  /** Where the agent works, if not in `cwd`. */
+  worktree?: Worktree;
+  importedFrom?: { recordId: string; cwd: string; exportedBy?: string; exportedAt?: string };
 }
 
 /** The fold of a session's log up to record `seq`. */
 export interface SessionState {
   spec: SessionSpec;
   seq: number;
+  bytes: number;
+  history: { entries: number; lastKey?: string };
   lastUsedAt: number;
   closedAt?: number;
   owner?: Owner;
   ownerFailure?: Failure;
   agent?: { pid: number; startedAt: number; ready: boolean };
-  lastExit?: ProcessExit & { at: number; expected: boolean };
+  lastExit?: ProcessExit & { at: number; startedAt?: number; expected: boolean };
   acpSessionId?: string;
   agentSessionId?: string;
   /** `tentative`: a prompt was sent but none was answered, so the agent may have saved nothing. */
@@ -58,6 +75,9 @@ export function initialState(spec: SessionSpec): SessionState {
   return {
     spec,
     seq: 0,
+    bytes: 0,
+    history: { entries: 0 },
+    closedAt: undefined,
     lastUsedAt: spec.createdAt,
     acpSessionId: spec.resume,
     conversation: spec.resume ? "established" : "empty",
@@ -67,8 +87,15 @@ export function initialState(spec: SessionSpec): SessionState {
   };
 }
 
+/** What a log is folded onto when its summary is missing. Unless the log then says otherwise, the session is gone. */
+export function unknownSession(id: string, home: string): SessionState {
+  return { ...initialState({ id, home, agent: "", cwd: "", createdAt: 0 }), closedAt: 0 };
+}
+
+export const agentDirectory = (spec: SessionSpec): string => spec.worktree?.cwd ?? spec.cwd;
+
 export function foldRecord(before: SessionState, record: LogRecord): SessionState {
-  const state = { ...before, seq: record.seq };
+  const state = { ...before, seq: record.seq, bytes: before.bytes + record.bytes };
   for (const event of record.events) Object.assign(state, changeFor(event, state, record));
   return state;
 }
@@ -79,6 +106,14 @@ function changeFor(
   { firstSeq, at }: LogRecord,
 ): Partial<SessionState> | undefined {
   switch (event.type) {
+    case "session.created":
+      return { ...initialState(event.spec), seq: state.seq, bytes: state.bytes };
+    case "wire": {
+      const lastKey = historyKey(event);
+      return lastKey && lastKey !== state.history.lastKey
+        ? { history: { entries: state.history.entries + 1, lastKey } }
+        : undefined;
+    }
     case "session.configured":
       return { settings: event.settings, lastUsedAt: at };
     case "session.closed":
@@ -103,7 +138,10 @@ function changeFor(
       return { facts: { ...state.facts, ...event.facts }, ...(spent && withUsage(state, at, spent)) };
     }
     case "agent.exited":
-      return { agent: undefined, lastExit: { ...event.exit, at, expected: event.expected } };
+      return {
+        agent: undefined,
+        lastExit: { ...event.exit, at, startedAt: state.agent?.startedAt, expected: event.expected },
+      };
     case "turn.started":
       return {
         openTurn: { requestId: event.requestId, prompted: false },

@@ -49,3 +49,31 @@ export function rememberMessages(event: WireEvent, messages: RpcMessage[]): void
 export function messagesOf(event: WireEvent): RpcMessage[] {
   return parsed.get(event) ?? linesOf(event).map((line) => JSON.parse(line) as RpcMessage);
 }
+
+function speakerOf(message: RpcMessage): WireEvent["speaker"] {
+  const update = updateOf(message);
+  if (!update) return message.method === "session/prompt" ? "user" : undefined;
+  const kind = update.sessionUpdate;
+  const isChunk = kind === "agent_message_chunk" || kind === "agent_thought_chunk";
+  return kind === "tool_call" || (isChunk && textOf(update.content) !== "") ? "assistant" : undefined;
+}
+
+export function wireEvent(
+  from: WireEvent["from"],
+  frames: { line: string; message: RpcMessage }[],
+  requestId?: string,
+): WireEvent {
+  const speaks = frames.find(({ message }) => speakerOf(message));
+  const lines = `${frames.map(({ line }) => line).join("\n")}\n`;
+  return { type: "wire", from, requestId, speaker: speaks && speakerOf(speaks.message), lines };
+}
+
+/** What these messages add to the agent's answer. */
+export function replyText(messages: RpcMessage[]): string {
+  let text = "";
+  for (const message of messages) {
+    const update = updateOf(message);
+    if (update?.sessionUpdate === "agent_message_chunk") text += textOf(update.content);
+  }
+  return text;
+}

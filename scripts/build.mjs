@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { chmodSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, copyFileSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 
 const outdir = process.argv[2] ?? "dist";
@@ -45,4 +45,5 @@ await build({
   outfile: `${outdir}/acpbus.cjs`,
   define: { ...commonJs.define, BUILD_ID: `"${buildId}"` },
 });
+copyFileSync("skills/acpbus/SKILL.md", `${outdir}/SKILL.md`);
 chmodSync(`${outdir}/acpbus.cjs`, 0o755);

@@ -13,6 +13,7 @@ import { formatBytes, MAX_MESSAGE_BYTES } from "../../model/limits.ts";
 import { failed } from "../../model/outcome.ts";
 import { PRODUCT } from "../../model/product.ts";
 import { failureOfAgentError } from "../../model/reply.ts";
+import { agentDirectory } from "../../model/session.ts";
 import { isObject } from "../../model/wire.ts";
 import { AcpConnection, type Frame } from "../../transport/acp/connection.ts";
 import type { ProcessTree } from "../../transport/system/process-tree.ts";
@@ -68,7 +69,7 @@ export class Agent implements AdapterPort {
   spawn = async (): Promise<void> => {
     const { job, journal, host } = this.options;
     const { spec } = journal.state;
-    const launch = { cwd: spec.cwd, env: agentEnvironment(job), umask: job.caller.umask };
+    const launch = { cwd: agentDirectory(spec), env: agentEnvironment(job), umask: job.caller.umask };
     const process = (this.process = await AgentProcess.start(host.nursery, this.tree, {
       ...launch,
       argv: [...job.caller.argv, ...limitArguments(spec.options, this.quirks)],
@@ -122,7 +123,7 @@ export class Agent implements AdapterPort {
       );
     }
     const { agentInfo, agentCapabilities, authMethods } = answer;
-    this.quirks = quirksOf(caller.argv, agentInfo?.name);
+    this.quirks = quirksOf(caller.argv, agentInfo?.name, agentInfo?.version);
     this.authMethods = Array.isArray(authMethods) ? authMethods : [];
     this.learn({
       name: agentInfo?.name,
@@ -253,13 +254,20 @@ export class Agent implements AdapterPort {
 
   private sessionParams() {
     const { caller } = this.launchedFor;
-    const { cwd, options } = this.options.journal.state.spec;
-    return { cwd, mcpServers: caller.mcpServers, _meta: sessionMeta(options, caller, this.quirks) };
+    const { spec } = this.options.journal.state;
+    return {
+      cwd: agentDirectory(spec),
+      mcpServers: caller.mcpServers,
+      _meta: sessionMeta(spec.options, caller, this.quirks),
+    };
   }
 
   private opened(acpSessionId: string, response: unknown): void {
     this.sessionId = acpSessionId;
     this.learn(factsOfResponse(response));
+    const { facts, acpSessionId: earlierId } = this.options.journal.state;
+    if (facts.cost && (acpSessionId !== earlierId || this.quirks.costRestarts))
+      this.learn({ cost: { ...facts.cost, amount: 0 } });
     const meta = isObject(response) && isObject(response._meta) ? response._meta : {};
     const agentSessionId = [meta.agentSessionId, meta.sessionId].find((id) => typeof id === "string");
     this.options.journal.append({ type: "agent.opened", acpSessionId, agentSessionId });

@@ -1,7 +1,7 @@
 import type { SessionUpdate } from "@agentclientprotocol/sdk";
 import { type AgentFacts, factsOfUpdate } from "../../model/agent-facts.ts";
 import type { WireEvent } from "../../model/events.ts";
-import { isObject, rememberMessages, type RpcMessage, updateOf } from "../../model/wire.ts";
+import { isObject, rememberMessages, type RpcMessage, updateOf, wireEvent } from "../../model/wire.ts";
 import type { Frame } from "../../transport/acp/connection.ts";
 import type { Journal } from "../journal.ts";
 import type { Turn } from "../turn.ts";
@@ -82,7 +82,8 @@ export class Traffic {
   }
 
   private get currentRequest(): string | undefined {
-    return this.turn?.phase === "over" ? undefined : this.turn?.job.requestId;
+    const { turn } = this;
+    return turn?.job.kind === "prompt" && turn.phase !== "over" ? turn.job.requestId : undefined;
   }
 
   private credit(update: SessionUpdate): string | undefined {
@@ -96,7 +97,7 @@ export class Traffic {
 
   private record(from: WireEvent["from"], frames: Frame[], requestId: string | undefined): void {
     if (frames.length === 0) return;
-    const event: WireEvent = { type: "wire", from, requestId, lines: `${frames.map(({ line }) => line).join("\n")}\n` };
+    const event = wireEvent(from, frames, requestId);
     if (this.options.keepParsed)
       rememberMessages(
         event,

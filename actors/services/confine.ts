@@ -1,6 +1,7 @@
 import { readlink, realpath } from "node:fs/promises";
 import { basename, dirname, isAbsolute, join, sep } from "node:path";
 import { hasErrno } from "../../model/errors.ts";
+import { homeAt } from "../../transport/system/home.ts";
 import type { ServiceScope } from "./scope.ts";
 
 const MAX_LINKS = 40;
@@ -14,7 +15,8 @@ export async function confine({ cwd, host }: ServiceScope, path: string): Promis
     resolveLinks(host.stateDirectory),
   ]);
   if (!isWithin(root, real)) throw new Error(`Path is outside the session's directory: ${path}`);
-  if (isWithin(state, real)) throw new Error(`Path is inside acpbus's own state: ${path}`);
+  if (isWithin(state, real) && !isWithin(homeAt(state).worktrees, root))
+    throw new Error(`Path is inside acpbus's own state: ${path}`);
   return real;
 }
 

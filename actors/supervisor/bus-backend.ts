@@ -1,7 +1,7 @@
 import { type Entry, isWork, type Job, type WorkEntry, workEntry } from "../../model/commands.ts";
 import { runtimeError } from "../../model/errors.ts";
 import type { LogEvent, LogRecord } from "../../model/events.ts";
-import type { SessionState } from "../../model/session.ts";
+import { type SessionState, unknownSession } from "../../model/session.ts";
 import type { Bus } from "../../transport/bus/bus.ts";
 import { Inbox, type InboxEntry } from "../../transport/bus/inbox.ts";
 import { LogWriter } from "../../transport/bus/log.ts";
@@ -42,8 +42,7 @@ export class BusBackend implements SessionBackend {
 
   async open(): Promise<SessionState> {
     const { bus, session, boot, onStoreFull } = this.options;
-    const summary = await this.index.summary(session.id);
-    if (!summary) throw runtimeError("SESSION_MISSING", `Session ${session.id} has requests but is not in the index.`);
+    const summary = (await this.index.summary(session.id)) ?? unknownSession(session.id, session.home);
     // The last owner may have gone between storing a turn's end and indexing it.
     const { state, position } = await this.index.catchUp(summary, (before, record) =>
       this.projection.indexTurns(before, record),

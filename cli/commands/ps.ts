@@ -2,9 +2,10 @@ import { BusSession } from "../../client/bus-session.ts";
 import type { Sessions } from "../../client/sessions.ts";
 import { isOpen } from "../../model/session.ts";
 import { inboxSizes } from "../../transport/bus/inbox.ts";
+import { isoTime } from "../../model/time.ts";
 import type { Context } from "../context.ts";
 import { clipped } from "../render/inert.ts";
-import { isoTime, table } from "../render/table.ts";
+import { table } from "../render/table.ts";
 
 export async function ps(context: Context): Promise<void> {
   const sessions = await context.storedSessions();

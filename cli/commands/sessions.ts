@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import type { BusSession } from "../../client/bus-session.ts";
 import type { Opening } from "../../client/sessions.ts";
 import type { Context } from "../context.ts";
@@ -10,6 +11,7 @@ export async function create(context: Context): Promise<void> {
   // Bad flags and a missing agent are found before anything is started.
   const work = await opening.work();
   const { session, replaced } = await (await context.sessions()).create(scope, { ...opening, work: async () => work });
+  if (replaced) keptWorktree(context, replaced);
   await announce(context, session, {
     created: true,
     remark: replaced && `replaced ${replaced.sessionId}`,
@@ -30,7 +32,18 @@ export async function ensure(context: Context): Promise<void> {
 export async function close(context: Context): Promise<void> {
   const session = await exactSession(context, "open");
   await session.close();
-  await context.output.result({ json: { action: "session_closed", ...idsOf(session.state) }, text: session.sessionId });
+  const worktree = keptWorktree(context, session);
+  await context.output.result({
+    json: { action: "session_closed", ...idsOf(session.state), worktree },
+    text: session.sessionId,
+  });
+}
+
+function keptWorktree({ output }: Context, { state }: BusSession): string | undefined {
+  const root = state.spec.worktree?.root;
+  if (!root || !existsSync(root)) return undefined;
+  output.banner(`kept the worktree, which holds changes: ${root}`);
+  return root;
 }
 
 function openingOf(context: Context): Opening {
@@ -38,6 +51,7 @@ function openingOf(context: Context): Opening {
   return {
     options: sessionOptions(context),
     resume: context.flags["resume-session"],
+    worktree: context.flags.worktree,
     work: () => workFor(context),
     onEvents: (events) =>
       events.forEach((event) => event.type === "agent.stderr" && context.output.stderr(inert(event.text))),
@@ -50,12 +64,13 @@ function announce(
   how: { created: boolean; remark?: string; replacedSessionId?: string },
 ): Promise<void> {
   const { created, remark, replacedSessionId } = how;
-  const { id, name, agent, cwd } = state.spec;
+  const { id, name, agent, cwd, worktree } = state.spec;
   if (created)
     for (const line of [`created session ${name ?? "cwd"} (${id})`, `agent: ${agent}`, `cwd: ${cwd}`])
       output.banner(line);
+  if (created && worktree) output.banner(`worktree: ${worktree.root}`);
   return output.result({
-    json: { action: "session_ensured", created, ...idsOf(state), name, replacedSessionId },
+    json: { action: "session_ensured", created, ...idsOf(state), name, replacedSessionId, worktree: worktree?.root },
     text: remark ? `${id}\t(${remark})` : id,
     quiet: id,
   });

@@ -1,8 +1,9 @@
 import { modelsOf } from "../../model/agent-facts.ts";
 import { type Activity, totalUsage } from "../../model/session.ts";
+import { isoTime } from "../../model/time.ts";
 import type { Context } from "../context.ts";
 import { idsOf } from "../find-session.ts";
-import { fields, isoTime } from "../render/table.ts";
+import { fields } from "../render/table.ts";
 import { describeCost, describeTokens } from "../render/usage.ts";
 
 const SUMMARIES: Record<Activity, string> = {

@@ -33,12 +33,12 @@ export class Output {
 
   result({ json, text, quiet = [] }: Result): Promise<void> {
     if (this.format === "json") return this.write(`${JSON.stringify(json)}\n`);
-    return this.write(
-      [this.format === "text" ? text : quiet]
-        .flat()
-        .map((line) => `${inert(line)}\n`)
-        .join(""),
-    );
+    const lines = [this.format === "text" ? text : quiet]
+      .flat()
+      .map((line) => `${line}\n`)
+      .join("");
+    // Quiet output in a pipe is data.
+    return this.write(this.format === "quiet" && !process.stdout.isTTY ? lines : inert(lines));
   }
 
   /** Context for a person. Scripts that asked for quiet get none. */

@@ -1,4 +1,3 @@
-import type { WireEvent } from "../../model/events.ts";
 import { kindFromTitle } from "../../model/permissions.ts";
 import { isObject, type RpcMessage, updateOf } from "../../model/wire.ts";
 
@@ -9,9 +8,9 @@ export class ReadSuppressor {
   private readonly fileReads = new Set<RpcMessage["id"]>();
   private readonly readTools = new Set<string>();
 
-  filter(message: RpcMessage, from: WireEvent["from"]): RpcMessage {
+  filter(message: RpcMessage): RpcMessage {
     if (message.method === "fs/read_text_file") this.fileReads.add(message.id);
-    if (from === "client" && !message.method && this.fileReads.delete(message.id) && isObject(message.result)) {
+    if (isObject(message.result) && "content" in message.result && this.fileReads.delete(message.id)) {
       return { ...message, result: { ...message.result, content: SUPPRESSED } };
     }
     const update = updateOf(message);

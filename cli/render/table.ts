@@ -23,6 +23,3 @@ export const tabbed = (...cells: Cell[]): string => cells.map(show).join("\t");
 
 export const fields = (values: Record<string, Cell>): string[] =>
   Object.entries(values).map(([key, value]) => `${key}: ${show(value)}`);
-
-export const isoTime = (at: number | undefined): string | undefined =>
-  at === undefined ? undefined : new Date(at).toISOString();

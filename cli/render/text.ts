@@ -1,6 +1,6 @@
 import type { SessionUpdate, ToolCallUpdate } from "@agentclientprotocol/sdk";
-import type { WireEvent } from "../../model/events.ts";
 import type { Outcome } from "../../model/outcome.ts";
+import { updatedToolCall } from "../../model/transcript.ts";
 import { isObject, type RpcMessage, textOf, updateOf } from "../../model/wire.ts";
 import { inert, inertLine } from "./inert.ts";
 import { paint } from "./style.ts";
@@ -8,11 +8,13 @@ import { describeToolCall } from "./tool-call.ts";
 
 /** The requests worth a line. An agent's own extensions are not. */
 const SHOWN_METHODS = /^(initialize|authenticate|session\/(?!prompt$)|fs\/|terminal\/)/;
+const CLIENT_SIDE_METHODS = /^(session\/request_permission$|fs\/|terminal\/)/;
 const INTERNAL_ERROR = -32603;
 
 /** A turn for people: the reply as it streams, and blocks for everything else, set off by blank lines. */
 export class TextRenderer {
-  private readonly read: (event: WireEvent) => RpcMessage[];
+  /** The agent's requests that we have yet to answer. */
+  private readonly asked = new Set<RpcMessage["id"]>();
   private readonly tools = new Map<string, ToolCallUpdate>();
   private pending = "";
   /** Streamed text that is still to be made inert; doing that once per batch is much cheaper. */
@@ -20,23 +22,20 @@ export class TextRenderer {
   private mode: "start" | "block" | "reply" | "thought" = "start";
   private midLine = false;
 
-  constructor(read: (event: WireEvent) => RpcMessage[]) {
-    this.read = read;
-  }
-
-  traffic(event: WireEvent): string {
-    for (const message of this.read(event)) {
+  messages(messages: RpcMessage[]): string {
+    for (const message of messages) {
       const update = updateOf(message);
       if (update) this.update(update);
       else if (message.method && message.id !== undefined && SHOWN_METHODS.test(message.method)) {
         this.block(paint("dim", `[client] ${inertLine(message.method)} (running)`));
-      } else if (event.from === "client") this.ownResponse(message);
+        if (CLIENT_SIDE_METHODS.test(message.method)) this.asked.add(message.id);
+      } else if (!message.method && this.asked.delete(message.id)) this.ownResponse(message);
     }
     return this.take();
   }
 
-  pause(): string {
-    this.endLine();
+  endLine(): string {
+    this.finishLine();
     return this.take();
   }
 
@@ -47,7 +46,7 @@ export class TextRenderer {
         `${paint("red", "[error]")} ${error.code}: ${inert(error.message)}${error.hint ? `\nhint: ${inert(error.hint)}` : ""}`,
       );
     }
-    return this.pause();
+    return this.endLine();
   }
 
   private update(update: SessionUpdate): void {
@@ -59,10 +58,7 @@ export class TextRenderer {
       case "tool_call":
       case "tool_call_update": {
         const known = this.tools.get(update.toolCallId);
-        const call = {
-          ...known,
-          ...Object.fromEntries(Object.entries(update).filter(([, value]) => value != null)),
-        } as ToolCallUpdate;
+        const call = updatedToolCall(known, update);
         const finished = call.status === "completed" || call.status === "failed";
         if (finished ? known?.status !== call.status : !known) this.block(describeToolCall(call, finished));
         // What has been shown is not kept.
@@ -114,11 +110,11 @@ export class TextRenderer {
   }
 
   private gap(): void {
-    this.endLine();
+    this.finishLine();
     if (this.mode !== "start") this.pending += "\n";
   }
 
-  private endLine(): void {
+  private finishLine(): void {
     this.pending = this.take() + (this.midLine ? "\n" : "");
     this.midLine = false;
   }

@@ -1,6 +1,7 @@
 import type { ToolCallContent, ToolCallUpdate } from "@agentclientprotocol/sdk";
 import { structuredPatch } from "diff";
-import { isObject, textOf } from "../../model/wire.ts";
+import { toolOutputText } from "../../model/transcript.ts";
+import { isObject } from "../../model/wire.ts";
 import { clipped, inert, inertLine } from "./inert.ts";
 import { paint } from "./style.ts";
 
@@ -31,7 +32,7 @@ export function describeToolCall(call: ToolCallUpdate, finished: boolean): strin
       .join(", "),
   );
   if (!finished) return lines.join("\n");
-  const output = outputOf(call).trimEnd();
+  const output = toolOutputText(call).trimEnd();
   if (output)
     lines.push(
       "  output:",
@@ -70,17 +71,6 @@ export function describeDiffs(content: ToolCallContent[] | null | undefined): st
       ...limited(hunks ?? ["(too many changes to show)"], DIFF_LINES).map((line) => `    ${colour(line)}`),
     ];
   });
-}
-
-function outputOf({ content, rawOutput }: ToolCallUpdate): string {
-  const shown = listOf(content)
-    .map((item) => (item.type === "content" ? textOf(item.content) : ""))
-    .filter(Boolean)
-    .join("\n");
-  if (shown || rawOutput == null) return shown;
-  if (!isObject(rawOutput)) return typeof rawOutput === "string" ? rawOutput : JSON.stringify(rawOutput);
-  const texts = ["formatted_output", "output", "stdout", "content", "text"].map((key) => rawOutput[key]);
-  return texts.find((value) => typeof value === "string") ?? JSON.stringify(rawOutput);
 }
 
 const limited = (lines: string[], count: number) =>

@@ -24,3 +24,8 @@ export function describeCost(cost: UsageTotals["cost"]): string | undefined {
       .join(" + ")
   );
 }
+
+/** A `+` marks a lower bound. */
+export function tokenCell(tokens: TokenUsage | undefined, kind: (typeof TOKEN_KINDS)[number]): string | undefined {
+  return tokens?.[kind] === undefined ? undefined : `${tokens[kind]}${tokens.partial ? "+" : ""}`;
+}

@@ -16,9 +16,10 @@ export async function putBody(bus: Bus, name: string, bytes: Uint8Array): Promis
 
 export async function getBody(bus: Bus, name: string): Promise<Uint8Array> {
   const bytes = await bus.retry(async (link) => {
+    const download = (await bucket(link)).getBlob(name);
     // A download does not notice that its connection has gone.
     const lost = link.nats.closed().then(() => Promise.reject(new Error("connection lost")));
-    return Promise.race([(await bucket(link)).getBlob(name), lost]);
+    return Promise.race([download, lost]);
   });
   if (!bytes) throw runtimeError("BODY_MISSING", "The prompt's body is missing from the store.", "Send it again.");
   return bytes;

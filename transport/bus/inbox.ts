@@ -14,7 +14,7 @@ export interface Envelope {
   command?: Control | SealedWork;
 }
 
-type SealedWork = Omit<Work, "caller"> & { sealed: Uint8Array };
+type SealedWork<Kind = Work> = Kind extends Work ? Omit<Kind, "caller"> & { sealed: Uint8Array } : never;
 
 export interface InboxEntry extends Envelope {
   seq: number;

@@ -47,10 +47,13 @@ export class LogReader {
     if (!("part" in message) || message.part === 0) [this.pieces, this.firstSeq] = [[], seq];
     if ("part" in message) {
       if (this.pieces.push(message.bytes) < message.parts) return undefined;
-      message = decode<LogMessage>(Buffer.concat(this.pieces.splice(0)));
+      data = Buffer.concat(this.pieces.splice(0));
+      message = decode<LogMessage>(data);
     }
     this.lastRecord = seq;
-    return "events" in message ? { seq, firstSeq: this.firstSeq, at: message.at, events: message.events } : undefined;
+    return "events" in message
+      ? { seq, firstSeq: this.firstSeq, at: message.at, bytes: data.length, events: message.events }
+      : undefined;
   }
 }
 
@@ -90,7 +93,7 @@ export class LogWriter {
       this.last = await this.store(id, parts === 1 ? whole : encode({ write: id, part, parts, bytes }));
       firstSeq ??= this.last;
     }
-    return { seq: this.last, firstSeq: firstSeq!, at, events };
+    return { seq: this.last, firstSeq: firstSeq!, at, bytes: whole.length, events };
   }
 
   private nextWriteId(): string {
@@ -123,4 +126,10 @@ export class LogWriter {
     if (next && decode<LogMessage>(next.data).write === write) return next.seq;
     throw runtimeError("OWNER_FENCED", "Another owner has claimed this session's log.");
   }
+}
+
+/** Removes a session's log, but for its last `keep` messages. */
+export async function purgeLog(bus: Bus, sessionId: string, keep: 0 | 1): Promise<void> {
+  const filter = subjects.log(sessionId);
+  await bus.retry(({ manager }) => manager.streams.purge(STREAMS.log, keep ? { filter, keep } : { filter }));
 }

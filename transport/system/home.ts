@@ -13,6 +13,7 @@ export function homeAt(directory = process.env.ACPBUS_HOME || join(homedir(), ".
     store: join(root, "store"),
     run: join(root, "run"),
     cache: join(root, "cache"),
+    worktrees: join(root, "worktrees"),
     log: join(root, "logs", "supervisor.log"),
   };
 }

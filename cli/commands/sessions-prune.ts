@@ -1,0 +1,55 @@
+import { pruneSession } from "../../client/prune.ts";
+import { usageError } from "../../model/errors.ts";
+import { formatBytes } from "../../model/limits.ts";
+import { isoTime } from "../../model/time.ts";
+import { numberFlag } from "../arguments.ts";
+import type { Context } from "../context.ts";
+
+const DAY_MS = 86_400_000;
+
+export async function prune(context: Context): Promise<void> {
+  const { flags, agent } = context;
+  const dryRun = flags["dry-run"] === true;
+  const cutoff = Math.min(
+    parseDate(flags.before),
+    Date.now() - (numberFlag(flags, "older-than") ?? -Infinity) * DAY_MS,
+  );
+  const sessions = await context.storedSessions();
+  const closed =
+    (await sessions?.stored(
+      ({ spec, closedAt }) => spec.agent === agent.key && closedAt !== undefined && closedAt < cutoff,
+    )) ?? [];
+  if (!dryRun) for (const state of closed) await pruneSession(sessions!.connection, state);
+  // A session whose agent never started was never listed, so its going is not reported either.
+  const listed = closed.filter(({ acpSessionId }) => acpSessionId);
+  const pruned = listed.map(({ spec }) => spec.id);
+  const bytesFreed = listed.reduce((sum, { bytes }) => sum + bytes, 0);
+  const count = `${pruned.length} session${pruned.length === 1 ? "" : "s"}`;
+  const headline = dryRun
+    ? `[DRY RUN] Would prune ${count}`
+    : pruned.length > 0
+      ? `Pruned ${count}, freed ${formatBytes(bytesFreed)}`
+      : "No sessions pruned";
+  await context.output.result({
+    json: {
+      action: dryRun ? "sessions_prune_dry_run" : "sessions_pruned",
+      dryRun,
+      count: pruned.length,
+      bytesFreed,
+      pruned,
+    },
+    text: [headline, ...listed.map(({ spec, closedAt }) => `  ${spec.id}\t${isoTime(closedAt)}`)],
+    quiet: pruned,
+  });
+}
+
+/** Only ISO dates: guessing at 01/02/2027 could delete the wrong month. */
+function parseDate(text: string | undefined): number {
+  if (text === undefined) return Infinity;
+  const day = text.slice(0, 10);
+  const isRealDay =
+    /^\d{4}-\d\d-\d\d$/.test(day) && Number.isFinite(Date.parse(text)) && isoTime(Date.parse(day)).startsWith(day);
+  if (!isRealDay)
+    throw usageError(`--before must be a date such as 2027-01-31 or 2027-01-31T12:00:00Z, not "${text}".`);
+  return Date.parse(text);
+}

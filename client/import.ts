@@ -1,0 +1,36 @@
+import { type ImportSource, importSteps } from "../model/acpx/import.ts";
+import { foldRecord, initialState, type SessionSpec } from "../model/session.ts";
+import { purgeLog } from "../transport/bus/log.ts";
+import { requireStoreRoom } from "./admission.ts";
+import { BusSession } from "./bus-session.ts";
+import type { Connection } from "./connection.ts";
+import { unownedLog } from "./prune.ts";
+
+/** Stores acpx's data as a session of ours. Nothing finds it until its summary, which comes last, is saved. */
+export async function importSession(
+  connection: Connection,
+  source: ImportSource,
+  spec: SessionSpec,
+  how: { closed: boolean; bytes: number },
+): Promise<BusSession> {
+  const { bus, index } = connection;
+  await requireStoreRoom(connection, how.bytes);
+  // An earlier import may have been cut off, or pruned.
+  await purgeLog(bus, spec.id, 0);
+  const log = unownedLog(connection, spec.id, 0);
+  let state = initialState(spec);
+  for (const { at, events } of importSteps(source, spec, how)) {
+    const previous = state.lastTurn?.firstSeq;
+    state = foldRecord(
+      state,
+      await log.append(
+        events.map((event) => (event.type === "turn.started" ? { ...event, previous } : event)),
+        at,
+      ),
+    );
+    if (events.some(({ type }) => type === "turn.started"))
+      await index.saveTurn(spec.id, state.lastTurn!.requestId, state.lastTurn!.firstSeq);
+  }
+  await index.saveSummary(state);
+  return new BusSession(connection, state);
+}

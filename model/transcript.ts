@@ -1,0 +1,105 @@
+import type { ContentBlock, SessionUpdate, ToolCallUpdate } from "@agentclientprotocol/sdk";
+import { historyKey, type LogRecord, type WireEvent } from "./events.ts";
+import type { Outcome } from "./outcome.ts";
+import { isObject, messagesOf, type RpcMessage, textOf, updateOf } from "./wire.ts";
+
+export type ReplyItem = { type: "text" | "thought"; text: string } | { type: "tool"; call: ToolCallUpdate };
+
+/** An assistant entry with no `requestId` was said between turns. */
+export type TranscriptEntry = { at: number; requestId?: string } & (
+  | { role: "user"; prompt: ContentBlock[] }
+  | { role: "assistant"; items: ReplyItem[] }
+);
+
+/** The conversation, folded from a log. */
+export class Transcript {
+  readonly entries: TranscriptEntry[] = [];
+  readonly outcomes = new Map<string, { at: number; outcome: Outcome }>();
+  private readonly tools = new Map<string, ToolCallUpdate>();
+  private lastKey?: string;
+
+  add({ at, events }: LogRecord): void {
+    for (const event of events) {
+      if (event.type === "turn.ended") this.outcomes.set(event.requestId, { at, outcome: event.outcome });
+      else if (event.type === "wire") this.addTraffic(event, at);
+    }
+  }
+
+  private addTraffic(event: WireEvent, at: number): void {
+    const key = historyKey(event);
+    const { requestId } = event;
+    if (key && key !== this.lastKey) {
+      this.lastKey = key;
+      this.entries.push(
+        event.speaker === "user"
+          ? { role: "user", at, requestId, prompt: [] }
+          : { role: "assistant", at, requestId, items: [] },
+      );
+    }
+    if (!key && event.from === "client") return;
+    const entry = this.entries.at(-1);
+    for (const message of messagesOf(event)) {
+      const update = updateOf(message);
+      if (update) this.addUpdate(update, key && entry?.role === "assistant" ? entry.items : []);
+      else if (entry?.role === "user" && message.method === "session/prompt") entry.prompt = promptOf(message);
+    }
+  }
+
+  private addUpdate(update: SessionUpdate, items: ReplyItem[]): void {
+    if (update.sessionUpdate === "tool_call") {
+      const call = { ...update };
+      this.tools.set(call.toolCallId, call);
+      items.push({ type: "tool", call });
+    } else if (update.sessionUpdate === "tool_call_update") {
+      const call = this.tools.get(update.toolCallId);
+      if (call) Object.assign(call, updatedToolCall(call, update));
+    } else if (update.sessionUpdate === "agent_message_chunk" || update.sessionUpdate === "agent_thought_chunk") {
+      const type = update.sessionUpdate === "agent_message_chunk" ? "text" : "thought";
+      const [text, last] = [textOf(update.content), items.at(-1)];
+      if (last?.type === type) last.text += text;
+      else if (text) items.push({ type, text });
+    }
+  }
+}
+
+/** A field that an update leaves out, or sets to null, keeps its value. */
+export function updatedToolCall(known: ToolCallUpdate | undefined, update: ToolCallUpdate): ToolCallUpdate {
+  return {
+    ...known,
+    ...Object.fromEntries(Object.entries(update).filter(([, value]) => value != null)),
+  } as ToolCallUpdate;
+}
+
+export function toolOutputText({ content, rawOutput }: ToolCallUpdate): string {
+  const items = Array.isArray(content) ? content.filter(isObject) : [];
+  const shown = items
+    .map((item) => (item.type === "content" ? textOf(item.content) : ""))
+    .filter(Boolean)
+    .join("\n");
+  if (shown || rawOutput == null) return shown;
+  if (!isObject(rawOutput)) return typeof rawOutput === "string" ? rawOutput : JSON.stringify(rawOutput);
+  const texts = ["formatted_output", "output", "stdout", "content", "text"].map((key) => rawOutput[key]);
+  return texts.find((value) => typeof value === "string") ?? JSON.stringify(rawOutput);
+}
+
+function promptOf({ params }: RpcMessage): ContentBlock[] {
+  return isObject(params) && Array.isArray(params.prompt) ? (params.prompt.filter(isObject) as ContentBlock[]) : [];
+}
+
+export function promptText(prompt: ContentBlock[]): string {
+  const describe = (block: ContentBlock) => {
+    if (block.type === "text") return block.text;
+    return block.type === "resource"
+      ? `[resource] ${block.resource?.uri}`
+      : `[${block.type}] ${block.type === "resource_link" ? block.uri : block.mimeType}`;
+  };
+  return prompt.map(describe).join(" ");
+}
+
+export function entryText(entry: TranscriptEntry): string {
+  if (entry.role === "user") return promptText(entry.prompt);
+  return entry.items
+    .map((item) => (item.type === "tool" ? `[tool:${item.call.title}]` : item.text))
+    .join(" ")
+    .trim();
+}
