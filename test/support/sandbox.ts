@@ -9,11 +9,14 @@ import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync,
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { test as baseTest, inject } from "vitest";
+import { test as baseTest, expect, inject, vi } from "vitest";
 import { ProcessFamily } from "./processes.ts";
 import { repoRoot } from "./tools.ts";
 
 export const fixtureAgent = join(repoRoot, "test", "fixtures", "agent.mjs");
+
+/** Whether `onTerminal` can work here. */
+export const hasTerminal = existsSync("/usr/bin/script");
 
 const LEFTOVER_LIMIT_MS = 15_000;
 
@@ -54,6 +57,10 @@ export const test = baseTest.extend<{ box: Sandbox }>({
 
 export const jsonLines = (text: string) => lines(text).map((line) => JSON.parse(line));
 export const lines = (text: string): string[] => text.split("\n").filter(Boolean);
+/** What the fixture agent says to `stream count`. */
+export const numbers = (count: number): string => Array.from({ length: count }, (_, index) => `${index}\n`).join("");
+/** The `error` of the last line that a command printed in JSON format. */
+export const jsonError = ({ stdout }: Result) => JSON.parse(lines(stdout).at(-1) ?? "{}").error;
 export const shellWords = (words: string[]): string =>
   words.map((word) => `'${word.replaceAll("'", String.raw`'\''`)}'`).join(" ");
 
@@ -73,6 +80,7 @@ export class Sandbox {
     FIXTURE_STATE: join(this.root, "agent-state"),
   };
   command = [process.execPath, join(inject("dist"), "acpbus.cjs")];
+  agentCommand = [process.execPath, fixtureAgent];
   /** The fixture agent's flags. They are part of its command line, and so of a session's scope. */
   agentFlags: string[] = [];
   private readonly family = new ProcessFamily(this.root);
@@ -84,7 +92,7 @@ export class Sandbox {
 
   /** The value of `--agent` that runs the fixture agent. */
   get agent(): string {
-    return shellWords([process.execPath, fixtureAgent, ...this.agentFlags]);
+    return shellWords([...this.agentCommand, ...this.agentFlags]);
   }
 
   /** Runs any program in the sandbox. */
@@ -114,6 +122,12 @@ export class Sandbox {
     return this.acpbus(["--agent", this.agent, ...args], options);
   }
 
+  /** Runs acpbus on the fixture agent in a pseudo-terminal. Type with `child.stdin`; the screen is `stdout`. */
+  onTerminal(args: string[]): Running {
+    const line = `exec ${shellWords([...this.command, "--agent", this.agent, ...args])}`;
+    return this.spawn(["script", "-qec", line, "/dev/null"], { input: null, env: { NO_COLOR: "1" } });
+  }
+
   /** The one line of JSON that a successful command on the fixture agent prints. */
   async json(args: string[], options?: RunOptions) {
     return JSON.parse(await succeeded(this.run(["--format", "json", ...args], options)));
@@ -137,6 +151,11 @@ export class Sandbox {
   /** Sends a prompt with `--no-wait`, and gives its request id. */
   async enqueue(text: string, flags: string[] = [], options?: RunOptions): Promise<string> {
     return (await this.json(["prompt", "--no-wait", ...flags, text], options)).requestId;
+  }
+
+  /** Runs a prompt with `exec`, in quiet format unless the flags choose another. */
+  exec(text: string, flags: string[] = [], options?: RunOptions): Running {
+    return this.run([...(flags.includes("--format") ? [] : ["--format", "quiet"]), "exec", ...flags, text], options);
   }
 
   wait(requestId: string, format = "quiet"): Running {
@@ -191,6 +210,28 @@ export class Sandbox {
 
   open(name = "gate"): void {
     this.write(name);
+  }
+
+  /** Resolves once the agent has written `text` to the ledger. */
+  async marked(text: string): Promise<void> {
+    await vi.waitFor(() => expect(this.ledger()).toContain(text), { timeout: 30_000, interval: 10 });
+  }
+
+  /** Queues a turn that marks "busy", waits for `open()` and says "done". Gives its request id once it runs. */
+  async occupy(flags: string[] = []): Promise<string> {
+    const requestId = await this.enqueue(`${this.mark("busy")} ; ${this.gate()} ; echo done`, flags);
+    await this.marked("busy");
+    return requestId;
+  }
+
+  /** From now on, agents stall before they read a byte. The returned function lets them go on. */
+  holdAgents(): () => void {
+    const hold = this.write("hold");
+    const preload = `const nap = new Int32Array(new SharedArrayBuffer(4));
+      while (process.argv[1].endsWith("agent.mjs") && require("fs").existsSync(${JSON.stringify(hold)}))
+        Atomics.wait(nap, 0, 0, 5);`;
+    this.env.NODE_OPTIONS = `--require ${this.write("hold.cjs", preload)}`;
+    return () => rmSync(hold);
   }
 
   processes() {
