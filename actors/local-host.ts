@@ -5,12 +5,14 @@ import { rootMachine } from "../machines/root.ts";
 import type { Channel, Feed } from "../model/channel.ts";
 import { type Command, type Entry, isWork, type Job, workEntry } from "../model/commands.ts";
 import type { Failure } from "../model/errors.ts";
-import type { LogEvent, LogRecord } from "../model/events.ts";
+import { endEvent, type LogEvent, type LogRecord } from "../model/events.ts";
+import { CANCELLED } from "../model/outcome.ts";
 import { foldRecord, type SessionState } from "../model/session.ts";
 import { homeAt } from "../transport/system/home.ts";
 import { Nursery } from "../transport/system/nursery.ts";
 import { randomId } from "../transport/system/random.ts";
 import { newOwnerLife, type SessionBackend } from "./owner.ts";
+import type { AgentHost } from "./services/scope.ts";
 
 export const LOCAL_HOME = "local";
 
@@ -20,10 +22,10 @@ export class LocalHost {
   private readonly nursery: Nursery;
   private readonly root: Actor<typeof rootMachine>;
 
-  constructor({ exitGraceMs = 100 } = {}) {
+  constructor({ exitGraceMs = 100, aroundSpawn }: Partial<Pick<AgentHost, "exitGraceMs" | "aroundSpawn">> = {}) {
     const owner = { host: LOCAL_HOME, boot: randomId(), pid: process.pid };
     const nursery = (this.nursery = new Nursery(owner.boot));
-    const host = { nursery, stateDirectory: homeAt().root, exitGraceMs, inProcess: true };
+    const host = { nursery, stateDirectory: homeAt().root, exitGraceMs, aroundSpawn, inProcess: true };
     const port = {
       newOwner: (sessionId: string) => newOwnerLife(this.sessions.get(sessionId)!.backend(), owner, host),
       listen: () => () => {},
@@ -41,11 +43,17 @@ export class LocalHost {
     return session;
   }
 
+  /** For a session that has been closed. */
+  forget(session: LocalSession): void {
+    this.sessions.delete(session.sessionId);
+  }
+
   /** Resolves once every agent has gone. */
   async shutdown(): Promise<void> {
     const stopped = toPromise(this.root);
     this.root.send({ type: "stop" });
     await stopped;
+    for (const session of this.sessions.values()) await session.abandon();
     this.nursery.close();
   }
 }
@@ -53,6 +61,10 @@ export class LocalHost {
 /** An inbox in memory, and a log that is passed to its followers and not kept. */
 export class LocalSession implements Channel {
   state: SessionState;
+  /** Sees each record before any follower does. */
+  onRecord?: (record: LogRecord) => void;
+  /** By request id: a check to run as the request leaves the queue. If it throws, the request fails. */
+  readonly guards = new Map<string, () => void>();
   private readonly wakeOwner: () => void;
   private readonly inbox = new Map<string, { command: Command; at: number }>();
   private readonly followers = new Set<PassThrough>();
@@ -64,6 +76,13 @@ export class LocalSession implements Channel {
 
   get sessionId(): string {
     return this.state.spec.id;
+  }
+
+  /** The prompt that is running, or is next. */
+  get firstPrompt(): string | undefined {
+    return [...this.inbox].find(
+      ([requestId, { command }]) => command.kind === "prompt" && requestId !== this.state.lastEnded,
+    )?.[0];
   }
 
   async send(requestId: string, command: Command): Promise<void> {
@@ -80,6 +99,15 @@ export class LocalSession implements Channel {
         if (this.followers.delete(records)) records.end().resume().emit("drain");
       },
     };
+  }
+
+  /** Ends what is still queued: no other owner will come. */
+  async abandon(): Promise<void> {
+    const waiting = [...this.inbox].map(([requestId, { command }]) =>
+      endEvent({ requestId, kind: command.kind }, CANCELLED),
+    );
+    this.inbox.clear();
+    if (waiting.length > 0) await this.write(waiting);
   }
 
   ownerEnded(error?: Failure): void {
@@ -106,8 +134,13 @@ export class LocalSession implements Channel {
         return () => (deliver = undefined);
       },
       wake,
-      load: async ({ requestId }) => ({ ...this.inbox.get(requestId)!.command, requestId }) as Job,
-      remove: async (requestId) => void (this.inbox.delete(requestId) && delivered.delete(requestId)),
+      load: async ({ requestId }) => {
+        this.guards.get(requestId)?.();
+        return { ...this.inbox.get(requestId)!.command, requestId } as Job;
+      },
+      remove: async (requestId) => {
+        for (const held of [this.inbox, this.guards, delivered]) held.delete(requestId);
+      },
       dispose() {},
     };
   }
@@ -116,6 +149,7 @@ export class LocalSession implements Channel {
     const seq = this.state.seq + 1;
     const record = { seq, firstSeq: seq, at: Date.now(), bytes: 0, events };
     this.state = foldRecord(this.state, record);
+    this.onRecord?.(record);
     // Nothing is stored, so a slow reader must slow the agent.
     for (const follower of this.followers) if (!follower.write(record)) await once(follower, "drain");
     return record;

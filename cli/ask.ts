@@ -1,8 +1,9 @@
 import { createInterface } from "node:readline/promises";
 import type { Answer } from "../model/commands.ts";
 import type { PermissionQuestion } from "../model/permissions.ts";
+import { summarizeInput } from "../model/tool-calls.ts";
 import { inert, inertLine } from "./render/inert.ts";
-import { describeDiffs, summarizeInput } from "./render/tool-call.ts";
+import { describeDiffs } from "./render/tool-call.ts";
 
 /** Asks the person at the terminal. Gives nothing if `signal` withdraws the question. */
 export async function askOnTerminal(

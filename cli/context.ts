@@ -1,6 +1,7 @@
-import { existsSync, realpathSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { agentByCommand, agentByName, type AgentChoice } from "../client/agents.ts";
+import { realDirectory } from "../client/directory.ts";
 import type { LocalScope, Sessions } from "../client/sessions.ts";
 import { canonicalAgentName } from "../model/agents.ts";
 import { joinCommandLine, splitCommandLine } from "../model/command-line.ts";
@@ -36,9 +37,7 @@ export class Context {
     this.flags = invocation.flags;
     this.args = invocation.args;
     this.output = output;
-    const cwd = resolve(this.flags.cwd ?? ".");
-    // A session whose directory was deleted can still be read and closed.
-    this.cwd = existsSync(cwd) ? realpathSync.native(cwd) : cwd;
+    this.cwd = realDirectory(this.flags.cwd ?? ".");
   }
 
   async loadConfig(): Promise<void> {

@@ -1,6 +1,6 @@
 // Reads acpx's own sessions folder. Nothing here writes to it.
 import { createHash } from "node:crypto";
-import { createReadStream, existsSync, readdirSync, readFileSync, realpathSync } from "node:fs";
+import { createReadStream, existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { agentOfRecord, specOf } from "../model/acpx/import.ts";
@@ -8,6 +8,7 @@ import { parseRecord } from "../model/acpx/parse.ts";
 import type { AcpxRecord } from "../model/acpx/schema.ts";
 import { messageOf } from "../model/errors.ts";
 import { parseMessage, type RpcMessage } from "../model/wire.ts";
+import { realDirectory } from "./directory.ts";
 import { importSession } from "./import.ts";
 import type { LocalScope, Sessions } from "./sessions.ts";
 
@@ -23,7 +24,7 @@ const idOf = (record: AcpxRecord) =>
 function scopeOf(record: AcpxRecord): LocalScope {
   return {
     agent: agentOfRecord(record),
-    cwd: existsSync(record.cwd) ? realpathSync.native(record.cwd) : record.cwd,
+    cwd: realDirectory(record.cwd),
     name: record.name || undefined,
   };
 }

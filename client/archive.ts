@@ -1,7 +1,7 @@
 import { createWriteStream } from "node:fs";
 import { mkdir, rename, rm } from "node:fs/promises";
 import { homedir } from "node:os";
-import { dirname, isAbsolute, relative, resolve } from "node:path";
+import { dirname, isAbsolute, relative } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { diskRecord } from "../model/acpx/record.ts";
 import { ARCHIVE_VERSION } from "../model/acpx/schema.ts";
@@ -38,8 +38,6 @@ function portable(cwd: string): string {
   const path = relative(homedir(), cwd);
   return /^\.\.([\\/]|$)/.test(path) || isAbsolute(path) ? cwd : path || ".";
 }
-
-export const localDirectory = (stored: string): string => resolve(homedir(), stored);
 
 /** The traffic comes first and is copied as it is read, so that it is never all in memory. */
 async function* archiveText({ state, connection }: BusSession, agentName: string | undefined): AsyncGenerator<string> {

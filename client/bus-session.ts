@@ -21,6 +21,7 @@ export class BusSession implements Channel {
   private readonly inbox: Inbox;
   /** How far this client has seen the log. */
   private seen: number;
+  private lastPrompt: Promise<unknown> = Promise.resolve();
 
   constructor(connection: Connection, state: SessionState) {
     this.connection = connection;
@@ -42,8 +43,12 @@ export class BusSession implements Channel {
 
   async send(requestId: string, command: Command): Promise<void> {
     const packed = this.inbox.pack(requestId, command);
-    if (command.kind === "prompt") await this.enqueue(packed);
-    else await this.inbox.publish(packed);
+    if (command.kind === "prompt") {
+      // Prompts that one caller sends without waiting keep their order.
+      const stored = this.lastPrompt.then(() => this.enqueue(packed));
+      this.lastPrompt = Promise.allSettled([stored]);
+      await stored;
+    } else await this.inbox.publish(packed);
     await this.connection.ensureServed();
   }
 

@@ -6,13 +6,7 @@ import { SessionIndex } from "../transport/bus/session-index.ts";
 import { subjects } from "../transport/bus/subjects.ts";
 import { type BusRecord, liveRecord, wasStopped } from "../transport/server/record.ts";
 import { type Home, homeAt } from "../transport/system/home.ts";
-
-export interface ConnectOptions {
-  /** The state directory. Default: `ACPBUS_HOME`, else `~/.acpbus`. */
-  home?: string;
-  /** Told about slow one-time work, such as fetching nats-server or installing an adapter. */
-  onProgress?(line: string): void;
-}
+import type { ConnectOptions } from "./options.ts";
 
 const PATIENCE_MS = 60_000;
 

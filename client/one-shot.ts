@@ -1,12 +1,11 @@
-import { LOCAL_HOME, LocalHost } from "../actors/local-host.ts";
-import type { Channel } from "../model/channel.ts";
+import { LOCAL_HOME, LocalHost, type LocalSession } from "../actors/local-host.ts";
 import { initialState, type SessionSpec } from "../model/session.ts";
 import { randomId } from "../transport/system/random.ts";
 
 /** Runs a session in this process for as long as `use` does. Nothing is saved, and nothing is left running. */
 export async function withOneShot<T>(
   spec: Pick<SessionSpec, "agent" | "cwd" | "options">,
-  use: (channel: Channel) => Promise<T>,
+  use: (session: LocalSession) => Promise<T>,
 ): Promise<T> {
   const host = new LocalHost();
   try {

@@ -87,6 +87,15 @@ export async function perform(
   return value;
 }
 
+export function requestNotFound(requestId: string): AcpbusError {
+  return new AcpbusError({
+    code: "NO_SESSION",
+    origin: "cli",
+    detailCode: "REQUEST_NOT_FOUND",
+    message: `No turn has the request id ${requestId}.`,
+  });
+}
+
 function ownerFailed(cause: string): AcpbusError {
   const hint = "The request is still queued. See `acpbus supervisor logs`, then `acpbus wait <requestId>`.";
   return runtimeError("QUEUE_OWNER_FAILED", `The session's queue owner keeps failing: ${cause}`, hint);

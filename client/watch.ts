@@ -1,19 +1,13 @@
-import type { LogRecord } from "../model/events.ts";
 import { isOpen } from "../model/session.ts";
 import { parseCursor, type WatchEvent, watchEvents } from "../model/watch.ts";
 import type { BusSession } from "./bus-session.ts";
-
-export interface WatchOptions {
-  /** Continue after the event that had this cursor. */
-  cursor?: string;
-  signal?: AbortSignal;
-}
+import type { WatchOptions } from "./options.ts";
 
 /** Replays a session and then follows it, a record at a time, until it is closed or `signal` aborts. */
 export async function* watchSession(
   session: BusSession,
   { cursor, signal }: WatchOptions = {},
-): AsyncGenerator<{ record: LogRecord; events: WatchEvent[] }> {
+): AsyncGenerator<WatchEvent[]> {
   const state = await session.refresh();
   const from = cursor === undefined ? { firstSeq: 1, count: 0 } : parseCursor(cursor, session.sessionId, state.seq);
   if (signal?.aborted) return;
@@ -22,10 +16,7 @@ export async function* watchSession(
   try {
     for await (const record of feed) {
       if (signal?.aborted) return;
-      yield {
-        record,
-        events: watchEvents(session.sessionId, record).slice(record.firstSeq === from.firstSeq ? from.count : 0),
-      };
+      yield watchEvents(session.sessionId, record).slice(record.firstSeq === from.firstSeq ? from.count : 0);
       if (isOpen(state) ? record.events.some(({ type }) => type === "session.closed") : record.seq >= state.seq) return;
     }
   } finally {

@@ -1,43 +1,14 @@
 import { delimiter } from "node:path";
-import type { ContentBlock, McpServer } from "@agentclientprotocol/sdk";
+import type { ContentBlock } from "@agentclientprotocol/sdk";
 import type { Caller, RunOptions } from "../model/commands.ts";
 import { usageError } from "../model/errors.ts";
 import { numericVariable } from "../model/launch.ts";
 import { formatBytes, MAX_MESSAGE_BYTES, MAX_TIMER_MS } from "../model/limits.ts";
-import type { PermissionMode, PermissionPolicy, Permissions } from "../model/permissions.ts";
+import type { Permissions } from "../model/permissions.ts";
 import { homeAt } from "../transport/system/home.ts";
 import { currentUmask } from "../transport/system/umask.ts";
 import { type AgentChoice, launchOf } from "./agents.ts";
-import type { ConnectOptions } from "./connection.ts";
-
-/** How an agent is run for a request. */
-export interface WorkOptions {
-  /** Default: `approve-reads`. */
-  permissionMode?: PermissionMode;
-  /** What a permission question comes to when nobody answers. Default: `deny`. */
-  nonInteractivePermissions?: "deny" | "fail";
-  permissionPolicy?: PermissionPolicy;
-  authPolicy?: "skip" | "fail";
-  /** Secrets by ACP auth method id. */
-  auth?: Record<string, string>;
-  mcpServers?: McpServer[];
-  /** The agent's whole environment. Default: this process's. */
-  env?: Record<string, string | undefined>;
-  /** Whether the agent may use the client's file methods. Default: true. */
-  fs?: boolean;
-  /** Whether the agent may use the client's terminals. Default: true. */
-  terminal?: boolean;
-  /** How long the agent stays up once idle; 0 is forever. Default: five minutes. */
-  ttlMs?: number;
-  /** Counts from submission, time in the queue included. */
-  timeoutMs?: number;
-  /** How often a turn that fails with an internal error, and no output, is tried again. */
-  retries?: number;
-  /** How long the agent must be silent after its answer before the turn ends. */
-  settleMs?: number;
-  /** Copies the agent's stderr into the session's events. */
-  verbose?: boolean;
-}
+import type { ConnectOptions, WorkOptions } from "./options.ts";
 
 export const DEFAULT_TTL_MS = 300_000;
 

@@ -37,7 +37,7 @@ export interface AdapterInput {
   notify(event: { type: "adapter.ready" } | { type: "adapter.stopping" }): void;
 }
 
-interface Context extends AdapterInput, Exit {
+export interface AdapterContext extends AdapterInput, Exit {
   handshake?: Handshake;
 }
 
@@ -52,7 +52,7 @@ const failAndStop = {
 
 /** The life of one agent process: start it, open the conversation, and in the end leave nothing of it running. */
 export const adapterMachine = setup({
-  types: { input: {} as AdapterInput, context: {} as Context, events: {} as Event, output: {} as Exit },
+  types: { input: {} as AdapterInput, context: {} as AdapterContext, events: {} as Event, output: {} as Exit },
   actors: { call: effect(), initialize: effect<Handshake>(), exits: listener<Event>() },
   actions: { fail: assign((_, failure: Failure) => ({ failure })) },
   guards: {
@@ -72,7 +72,7 @@ export const adapterMachine = setup({
   context: ({ input }) => input,
   invoke: {
     src: "exits",
-    input: ({ context }: { context: Context }) => context.port.onExit,
+    input: ({ context }: { context: AdapterContext }) => context.port.onExit,
   },
   initial: "starting",
   states: {
@@ -212,17 +212,22 @@ export const adapterMachine = setup({
   output: ({ context: { failure, crashed } }) => ({ failure, crashed }),
 });
 
-function withStderr(message: string, { port }: Context): string {
+function withStderr(message: string, { port }: AdapterContext): string {
   const tail = port.stderrTail();
   return tail ? `${message}: ${tail}` : message;
 }
 
-function exitFailure(detailCode: string, what: string, { code, signal }: ProcessExit, context: Context): Failure {
+function exitFailure(
+  detailCode: string,
+  what: string,
+  { code, signal }: ProcessExit,
+  context: AdapterContext,
+): Failure {
   const message = withStderr(`The agent ${what} (exit=${code}, signal=${signal})`, context);
   return { code: "RUNTIME", detailCode, origin: "acp", message, hint: "`--verbose` shows all of the agent's stderr." };
 }
 
-function startupTimeout(context: Context): Failure {
+function startupTimeout(context: AdapterContext): Failure {
   return {
     code: "TIMEOUT",
     detailCode: "AGENT_STARTUP_TIMEOUT",

@@ -29,7 +29,7 @@ export interface KeeperInput<Input = unknown> {
   onCrash?(failure: Failure, restarts: number): void;
 }
 
-interface Context extends KeeperInput {
+export interface KeeperContext extends KeeperInput {
   life?: Life;
   restarts: number;
   exit: Exit;
@@ -40,7 +40,7 @@ export type KeeperEvent = { type: "stop" } | { type: "tell"; event: AnyEventObje
 
 /** Runs one child, restarts it within a budget, and releases its resources however it ends. */
 export const keeperMachine = setup({
-  types: { input: {} as KeeperInput, context: {} as Context, events: {} as KeeperEvent, output: {} as Exit },
+  types: { input: {} as KeeperInput, context: {} as KeeperContext, events: {} as KeeperEvent, output: {} as Exit },
   actors: {
     child: undefined as unknown as AnyActorLogic,
     release: fromPromise(async ({ input }: { input: Life | undefined }) => input?.release()),
@@ -57,14 +57,17 @@ export const keeperMachine = setup({
 }).createMachine({
   id: "keeper",
   context: ({ input }) => ({ ...input, restarts: 0, exit: {}, stopRequested: false }),
-  initial: "running",
+  initial: "preparing",
   states: {
+    preparing: {
+      entry: assign(({ context }) => prepare(context)),
+      always: [{ guard: ({ context }) => context.life !== undefined, target: "running" }, { target: "ended" }],
+    },
     running: {
-      entry: assign({ life: ({ context }) => context.newLife(), exit: {} }),
       invoke: {
         id: "child",
         src: "child",
-        input: ({ context }: { context: Context }) => context.life!.input,
+        input: ({ context }: { context: KeeperContext }) => context.life!.input,
         onDone: { target: "releasing", actions: assign({ exit: ({ event }) => (event.output as Exit) ?? {} }) },
         onError: {
           target: "releasing",
@@ -98,12 +101,21 @@ export const keeperMachine = setup({
       on: { stop: { actions: assign({ stopRequested: true }) } },
     },
     backingOff: {
-      after: { backoff: { target: "running", actions: assign({ restarts: ({ context }) => context.restarts + 1 }) } },
+      after: { backoff: { target: "preparing", actions: assign({ restarts: ({ context }) => context.restarts + 1 }) } },
       on: { stop: "ended" },
     },
     ended: { type: "final" },
   },
   output: ({ context }) => ({ failure: context.exit.failure }),
 });
+
+/** A throw in here would fail the keeper itself, and with it the parent. */
+function prepare({ newLife }: KeeperContext): Pick<KeeperContext, "life" | "exit"> {
+  try {
+    return { life: newLife(), exit: {} };
+  } catch (error) {
+    return { life: undefined, exit: { failure: failureOf(error) } };
+  }
+}
 
 export const keeperOf = (child: AnyActorLogic) => keeperMachine.provide({ actors: { child } });

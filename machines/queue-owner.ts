@@ -30,13 +30,19 @@ export type InboxEvent = { type: "entries"; entries: Entry[] } | { type: "broken
 export interface OwnerInput {
   port: OwnerPort;
   session: SessionPort;
+  /** As if `yield` had been sent. */
+  yielding?: boolean;
 }
 
-interface Context extends OwnerInput, Exit {
+export interface OwnerContext extends OwnerInput, Exit {
   cutOff?: string;
   queue: WorkEntry[];
   current?: WorkEntry;
   outcome?: Outcome;
+  /** The current turn can no longer be run by another owner. */
+  prompted: boolean;
+  /** Cancels of a current job that could. They stay in the inbox until it has ended, so that no crash forgets them. */
+  cancels: Entry[];
   /** `close` and `retire` commands, which end once the agent has gone. */
   awaitingExit: Entry[];
   phase: "open" | "closing" | "closed";
@@ -59,7 +65,7 @@ const LINGER_MS = 500;
 
 /** Owns one session's queue: runs its work in inbox order, each piece at most once, and records how each ended. */
 export const queueOwnerMachine = setup({
-  types: { input: {} as OwnerInput, context: {} as Context, events: {} as OwnerEvent, output: {} as Exit },
+  types: { input: {} as OwnerInput, context: {} as OwnerContext, events: {} as OwnerEvent, output: {} as Exit },
   actors: {
     session: sessionMachine,
     claim: effect<SessionState>(),
@@ -74,7 +80,7 @@ export const queueOwnerMachine = setup({
       const end = (entry: Entry, outcome: Outcome) => enqueue(() => void context.port.end(entry, outcome));
       const withdraw = (requestId: string, outcome: Outcome, delay?: number) =>
         enqueue.raise({ type: "withdraw", requestId, outcome }, delay === undefined ? {} : { delay, id: requestId });
-      const awaitingExit = [...context.awaitingExit];
+      const [awaitingExit, cancels] = [[...context.awaitingExit], [...context.cancels]];
       for (const entry of entries) {
         if (isWork(entry)) {
           if (phase !== "open") end(entry, SESSION_CLOSED);
@@ -90,7 +96,8 @@ export const queueOwnerMachine = setup({
             queue = queue.filter((other) => other !== queued);
             end(queued, CANCELLED);
           } else if (running) withdraw(entry.target, CANCELLED);
-          end(entry, completed(running || queued !== undefined));
+          if (running && !context.prompted) cancels.push(entry);
+          else end(entry, completed(running || queued !== undefined));
         } else if (entry.kind === "answer") {
           enqueue(() => void context.port.end(entry, completed(context.port.answer(entry.questionId, entry.answer))));
         } else {
@@ -101,7 +108,7 @@ export const queueOwnerMachine = setup({
           if (context.current) withdraw(context.current.requestId, CANCELLED);
         }
       }
-      enqueue.assign({ queue, phase, awaitingExit });
+      enqueue.assign({ queue, phase, awaitingExit, cancels });
     }),
     withdraw: enqueueActions(
       ({ context, enqueue }, { requestId, outcome }: { requestId: string; outcome: Outcome }) => {
@@ -118,7 +125,8 @@ export const queueOwnerMachine = setup({
     }),
     clearCurrent: enqueueActions(({ context, enqueue }) => {
       enqueue.cancel(context.current!.requestId);
-      enqueue.assign({ current: undefined, outcome: undefined });
+      for (const cancel of context.cancels) enqueue(() => void context.port.end(cancel, completed(true)));
+      enqueue.assign({ current: undefined, outcome: undefined, prompted: false, cancels: [] });
     }),
   },
   guards: {
@@ -131,7 +139,16 @@ export const queueOwnerMachine = setup({
   delays: { linger: LINGER_MS },
 }).createMachine({
   id: "owner",
-  context: ({ input }) => ({ ...input, queue: [], awaitingExit: [], phase: "open", agentLive: false }),
+  context: ({ input }) => ({
+    ...input,
+    queue: [],
+    awaitingExit: [],
+    cancels: [],
+    prompted: false,
+    leaving: input.yielding ? "whenIdle" : undefined,
+    phase: "open",
+    agentLive: false,
+  }),
   on: {
     stop: { actions: assign({ leaving: "now" }) },
     yield: { actions: assign({ leaving: ({ context }) => context.leaving ?? "whenIdle" }) },
@@ -166,7 +183,7 @@ export const queueOwnerMachine = setup({
     },
     owning: {
       invoke: [
-        { src: "inbox", input: ({ context }: { context: Context }) => context.port.listen },
+        { src: "inbox", input: ({ context }: { context: OwnerContext }) => context.port.listen },
         {
           id: "session",
           src: "session",
@@ -228,7 +245,13 @@ export const queueOwnerMachine = setup({
           on: {
             abort: { actions: sendTo("session", ({ event }) => event) },
             stop: { actions: [assign({ leaving: "now" }), sendTo("session", { type: "abort", outcome: INTERRUPTED })] },
+            "job.prompted": { actions: assign({ prompted: true }) },
             "job.finished": [
+              {
+                guard: ({ context, event }) => !event.prompted && context.cancels.length > 0,
+                target: "recording",
+                actions: assign({ outcome: CANCELLED }),
+              },
               // Stopped before the prompt could reach the agent: it stays in the inbox for the next owner.
               {
                 guard: ({ event }) => !event.prompted && event.outcome.error === INTERRUPTED.error,

@@ -24,7 +24,7 @@ export interface RootInput {
   idleMs?: number;
 }
 
-interface Context extends RootInput {
+export interface RootContext extends RootInput {
   owners: ReadonlySet<string>;
   yielding: boolean;
   failure?: Failure;
@@ -53,7 +53,7 @@ const OWNER_POLICY: RestartPolicy = { backoffMs: [50, 250, 1000, 3000], stableMs
 export const rootMachine = setup({
   types: {
     input: {} as RootInput,
-    context: {} as Context,
+    context: {} as RootContext,
     events: {} as RootEvent | ChildDone | ChildError,
     output: {} as Exit,
   },
@@ -76,16 +76,18 @@ export const rootMachine = setup({
       if (port.newBus) enqueue.spawnChild("bus", { id: "bus", input });
       else enqueue.raise({ type: "bus.up" });
     }),
-    wakeOwner: enqueueActions(({ context: { port, owners, yielding }, enqueue }, sessionId: string) => {
+    wakeOwner: enqueueActions(({ context: { port, owners }, enqueue, self }, sessionId: string) => {
       if (owners.has(sessionId)) return enqueue.sendTo(sessionId, { type: "tell", event: { type: "wake" } });
       const input: KeeperInput<OwnerInput> = {
         policy: OWNER_POLICY,
-        newLife: () => port.newOwner(sessionId),
+        newLife() {
+          const { input: ports, release } = port.newOwner(sessionId);
+          return { input: { ...ports, yielding: (self.getSnapshot().context as RootContext).yielding }, release };
+        },
         onCrash: (failure, restarts) => port.onCrash(sessionId, failure, restarts),
       };
       enqueue.spawnChild("owner", { id: sessionId, input });
       enqueue.assign({ owners: new Set(owners).add(sessionId) });
-      if (yielding) enqueue.sendTo(sessionId, { type: "tell", event: { type: "yield" } });
     }),
     forgetOwner: enqueueActions(({ context, enqueue }, event: ChildDone | ChildError) => {
       if (!context.owners.has(event.actorId)) return;
@@ -122,7 +124,7 @@ export const rootMachine = setup({
   states: {
     starting: { entry: "startBus", on: { "bus.up": "serving", stop: "stoppingBus" } },
     serving: {
-      invoke: { src: "hints", input: ({ context }: { context: Context }) => context.port.listen },
+      invoke: { src: "hints", input: ({ context }: { context: RootContext }) => context.port.listen },
       on: {
         wake: { actions: { type: "wakeOwner", params: ({ event }) => event.sessionId } },
         yield: {

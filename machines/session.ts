@@ -28,14 +28,17 @@ export interface SessionPort {
 /** `activity` is output while no prompt is open. `abort` ends the job with the given outcome. */
 export type AgentSignal = { type: "activity" } | { type: "abort"; outcome: Outcome };
 
-export type SessionNotice = { type: "job.finished"; outcome: Outcome; prompted: boolean } | { type: "session.dormant" };
+export type SessionNotice =
+  | { type: "job.prompted" }
+  | { type: "job.finished"; outcome: Outcome; prompted: boolean }
+  | { type: "session.dormant" };
 
 export interface SessionInput {
   port: SessionPort;
   notify(notice: SessionNotice): void;
 }
 
-interface Context extends SessionInput {
+export interface SessionContext extends SessionInput {
   job?: Job;
   /** The job's outcome, once it is known. */
   ending?: Outcome;
@@ -73,7 +76,7 @@ const finishOnError = {
 
 /** One conversation. It runs one job at a time, and starts, reuses or retires an agent as each job requires. */
 export const sessionMachine = setup({
-  types: { input: {} as SessionInput, context: {} as Context, events: {} as SessionEvent },
+  types: { input: {} as SessionInput, context: {} as SessionContext, events: {} as SessionEvent },
   actors: {
     adapter: keeperOf(adapterMachine),
     call: effect(),
@@ -118,7 +121,7 @@ export const sessionMachine = setup({
 }).createMachine({
   id: "session",
   context: ({ input }) => ({ ...input, awaitsAgent: false, prompted: false, attempts: 0, settleMs: 0, ttlMs: 0 }),
-  invoke: { src: "signals", input: ({ context }: { context: Context }) => context.port.onSignal },
+  invoke: { src: "signals", input: ({ context }: { context: SessionContext }) => context.port.onSignal },
   initial: "dormant",
   states: {
     dormant: {
@@ -215,7 +218,10 @@ export const sessionMachine = setup({
               invoke: { src: "call", input: ({ context }) => context.port.commitPrompt, onDone: "prompting" },
             },
             prompting: {
-              entry: assign({ awaitsAgent: false, attempts: ({ context }) => context.attempts + 1 }),
+              entry: [
+                assign({ awaitsAgent: false, attempts: ({ context }) => context.attempts + 1 }),
+                ({ context }) => context.notify({ type: "job.prompted" }),
+              ],
               invoke: {
                 src: "prompt",
                 input: ({ context }) => context.port.prompt,
@@ -271,7 +277,7 @@ export const sessionMachine = setup({
 });
 
 /** A plain cancel yields to the agent's own answer: the turn may have finished just before the cancel arrived. */
-function afterReply({ ending }: Context, { outcome, settleMs }: Reply): Partial<Context> {
+function afterReply({ ending }: SessionContext, { outcome, settleMs }: Reply): Partial<SessionContext> {
   if (!ending) return { ending: outcome, settleMs };
   return { ending: ending.error || outcome.error ? { ...ending, usage: outcome.usage } : outcome, settleMs: 0 };
 }

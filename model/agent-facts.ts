@@ -71,15 +71,19 @@ export function optionFor({ configOptions = [] }: AgentFacts, role: "model" | "m
 }
 
 /** A select option lists its values directly or in groups. */
-export function choicesOf(option: SessionConfigOption): string[] {
-  const items = objectsIn<Record<string, unknown>>("options" in option ? option.options : []);
-  return items.flatMap((item) => ("value" in item ? [String(item.value)] : idsIn(item.options, "value")));
+function choicesOf(option: SessionConfigOption | undefined): Record<string, unknown>[] {
+  const items = objectsIn<Record<string, unknown>>(option && "options" in option ? option.options : []);
+  return items.flatMap((item) => ("value" in item ? [item] : objectsIn<typeof item>(item.options)));
+}
+
+export function modelName(facts: AgentFacts, modelId: string): string {
+  return String(choicesOf(optionFor(facts, "model")).find(({ value }) => value === modelId)?.name ?? modelId);
 }
 
 export function modelsOf(facts: AgentFacts): { current?: string; available?: string[] } {
   const option = optionFor(facts, "model");
   return option
-    ? { current: String(option.currentValue), available: choicesOf(option) }
+    ? { current: String(option.currentValue), available: idsIn(choicesOf(option), "value") }
     : { current: facts.legacyModel, available: facts.legacyModels };
 }
 

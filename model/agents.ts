@@ -41,6 +41,7 @@ export interface Quirks {
 }
 
 export interface AgentRow {
+  title: string;
   /** The executable and its arguments. */
   argv: [string, ...string[]];
   /** npm packages, at tested versions, that acpbus installs when the executable is not on PATH. */
@@ -63,14 +64,16 @@ export const DEMO_AGENT = "demo";
 
 export const AGENTS: Record<string, AgentRow> = {
   pi: {
+    title: "Pi",
     argv: ["pi-acp"],
     packages: { "pi-acp": "0.0.34", "@earendil-works/pi-coding-agent": "1.11.0" },
     acpxCommand: "npx pi-acp@^0.0.33",
     reportedName: /^pi-acp$/,
     quirks: { silenceIsError: true, login: "Run `pi` and use /login, or set your provider's API key." },
   },
-  openclaw: { argv: ["openclaw", "acp"], install: "Install OpenClaw." },
+  openclaw: { title: "OpenClaw", argv: ["openclaw", "acp"], install: "Install OpenClaw." },
   codex: {
+    title: "Codex",
     argv: ["codex-acp"],
     packages: { "@agentclientprotocol/codex-acp": "2.14.1" },
     acpxCommand: "npx -y @agentclientprotocol/codex-acp@^1.1.5",
@@ -84,6 +87,7 @@ export const AGENTS: Record<string, AgentRow> = {
     },
   },
   claude: {
+    title: "Claude Code",
     argv: ["claude-agent-acp"],
     packages: { "@agentclientprotocol/claude-agent-acp": "0.117.1" },
     acpxCommand: "npx -y @agentclientprotocol/claude-agent-acp@^0.76.0",
@@ -97,6 +101,7 @@ export const AGENTS: Record<string, AgentRow> = {
     },
   },
   gemini: {
+    title: "Gemini CLI",
     argv: ["gemini", "--acp"],
     packages: { "@google/gemini-cli": "0.72.0" },
     reportedName: /^gemini-cli$/,
@@ -107,48 +112,68 @@ export const AGENTS: Record<string, AgentRow> = {
       login: "Run `gemini` and sign in, or set GEMINI_API_KEY.",
     },
   },
-  cursor: { argv: ["cursor-agent", "acp"], install: "Install the Cursor CLI.", quirks: { modelVariants: true } },
+  cursor: {
+    title: "Cursor",
+    argv: ["cursor-agent", "acp"],
+    install: "Install the Cursor CLI.",
+    quirks: { modelVariants: true },
+  },
   copilot: {
+    title: "GitHub Copilot",
     argv: ["copilot", "--acp", "--stdio"],
     install: "Install a GitHub Copilot CLI that has --acp.",
     quirks: { lacksAcp: { stderr: /--acp/, detailCode: "COPILOT_ACP_UNSUPPORTED" } },
   },
   antigravity: {
+    title: "Antigravity",
     argv: ["agy_acp_server.par", "--uid="],
     install: "Install Antigravity's ACP server.",
     quirks: { questionPrefix: "interaction_" },
   },
   devin: {
+    title: "Devin",
     argv: ["devin", "acp"],
     install: "Install the Devin CLI.",
     quirks: { acknowledgedRequests: ["_cognition.ai/request_diagnostics"] },
   },
-  droid: { argv: ["droid", "exec", "--output-format", "acp"], install: "Install Factory's Droid CLI." },
-  "fast-agent": { argv: ["uvx", "fast-agent-mcp", "acp"], install: "Install uv, which provides uvx." },
-  fx: { argv: ["fx", "acp"], install: "Install the fx coding agent." },
+  droid: {
+    title: "Factory Droid",
+    argv: ["droid", "exec", "--output-format", "acp"],
+    install: "Install Factory's Droid CLI.",
+  },
+  "fast-agent": {
+    title: "fast-agent",
+    argv: ["uvx", "fast-agent-mcp", "acp"],
+    install: "Install uv, which provides uvx.",
+  },
+  fx: { title: "fx", argv: ["fx", "acp"], install: "Install the fx coding agent." },
   "grok-build": {
+    title: "Grok Build",
     argv: ["grok", "agent", "stdio"],
     install: "Install the Grok Build CLI.",
     quirks: { implicitAuth: [{ methodId: "xai.api_key", variable: "XAI_API_KEY" }, { methodId: "cached_token" }] },
   },
-  iflow: { argv: ["iflow", "--experimental-acp"], install: "Install the iFlow CLI." },
-  junie: { argv: ["junie", "--acp=true"], install: "Install the JetBrains Junie CLI." },
+  iflow: { title: "iFlow", argv: ["iflow", "--experimental-acp"], install: "Install the iFlow CLI." },
+  junie: { title: "Junie", argv: ["junie", "--acp=true"], install: "Install the JetBrains Junie CLI." },
   kilocode: {
+    title: "Kilo Code",
     argv: ["kilocode", "acp"],
     packages: { "@kilocode/cli": "latest" },
     installScripts: true,
     acpxCommand: "npx -y @kilocode/cli acp",
   },
-  kimi: { argv: ["kimi", "acp"], install: "Install the Kimi CLI." },
-  kiro: { argv: ["kiro-cli-chat", "acp"], install: "Install the Kiro CLI." },
-  mcode: { argv: ["mcode", "acp"], install: "Install the mcode CLI." },
+  kimi: { title: "Kimi", argv: ["kimi", "acp"], install: "Install the Kimi CLI." },
+  kiro: { title: "Kiro", argv: ["kiro-cli-chat", "acp"], install: "Install the Kiro CLI." },
+  mcode: { title: "mcode", argv: ["mcode", "acp"], install: "Install the mcode CLI." },
   mux: {
+    title: "Mux",
     argv: ["mux", "acp"],
     packages: { mux: "^0.28.0" },
     installScripts: true,
     acpxCommand: "npx -y mux@^0.28.0 acp",
   },
   opencode: {
+    title: "OpenCode",
     argv: ["opencode", "acp"],
     packages: { "opencode-ai": "1.19.5" },
     installScripts: true,
@@ -156,20 +181,22 @@ export const AGENTS: Record<string, AgentRow> = {
     reportedName: /^opencode$/i,
     quirks: { usage: "last-call", login: "Run `opencode auth login`." },
   },
-  pool: { argv: ["pool", "acp"], install: "Install Poolside's pool CLI." },
+  pool: { title: "Poolside", argv: ["pool", "acp"], install: "Install Poolside's pool CLI." },
   qoder: {
+    title: "Qoder",
     argv: ["qodercli", "--acp"],
     install: "Install the Qoder CLI.",
     quirks: { limitFlags: { upperCaseTools: ["bash", "glob", "grep", "ls", "read", "write"] } },
   },
   qwen: {
+    title: "Qwen Code",
     argv: ["qwen", "--acp"],
     packages: { "@qwen-code/qwen-code": "0.24.4" },
     reportedName: /^qwen-code$/,
     quirks: { login: "Run `qwen` and sign in, or set OPENAI_API_KEY." },
   },
-  trae: { argv: ["traecli", "acp", "serve"], install: "Install the Trae CLI." },
-  zeroclaw: { argv: ["zeroclaw", "acp"], install: "Install ZeroClaw." },
+  trae: { title: "Trae", argv: ["traecli", "acp", "serve"], install: "Install the Trae CLI." },
+  zeroclaw: { title: "ZeroClaw", argv: ["zeroclaw", "acp"], install: "Install ZeroClaw." },
 };
 
 export const AGENT_ALIASES: Record<string, string> = { "factory-droid": "droid", factorydroid: "droid" };

@@ -1,5 +1,5 @@
 const SESSION_ID = /^[0-9a-f]{16}$/;
-const REQUEST_ID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
+const REQUEST_ID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}(_[\w-]+)?$/;
 
 export const isSessionId = (text: string): boolean => SESSION_ID.test(text);
 
@@ -10,4 +10,16 @@ export function requestIdOf(sessionId: string, sixteenHexDigits: string): string
 
 export function sessionIdOf(requestId: string): string | undefined {
   return REQUEST_ID.test(requestId) ? requestId.replaceAll("-", "").slice(0, 16) : undefined;
+}
+
+export const MAX_LABEL_BYTES = 256;
+
+/** Carries a library caller's own id for a request, which need be neither unique nor safe in a subject. */
+export const labelled = (requestId: string, label: string): string =>
+  `${requestId}_${Buffer.from(label).toString("base64url")}`;
+
+/** The id that the request's sender knows it by. */
+export function publicId(requestId: string): string {
+  const at = requestId.indexOf("_");
+  return at < 0 ? requestId : Buffer.from(requestId.slice(at + 1), "base64url").toString();
 }

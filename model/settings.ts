@@ -73,7 +73,12 @@ function advertisedModel(wanted: string, facts: AgentFacts, quirks: Quirks): str
   if (available.includes(wanted) || quirks.acceptsAnyModel) return wanted;
   const variants = quirks.modelVariants ? available.filter((id) => id.startsWith(`${wanted}[`)) : [];
   if (variants.length === 1) return variants[0]!;
-  throw notOffered("model", wanted, available, "MODEL_UNSUPPORTED");
+  throw notOffered(
+    "model",
+    wanted,
+    available,
+    available.length > 0 ? "MODEL_UNSUPPORTED" : "MODEL_SELECTION_UNSUPPORTED",
+  );
 }
 
 function notOffered(what: string, value: string, offered: string[], detailCode = "SETTING_UNSUPPORTED"): AcpbusError {

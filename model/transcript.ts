@@ -1,6 +1,8 @@
 import type { ContentBlock, SessionUpdate, ToolCallUpdate } from "@agentclientprotocol/sdk";
 import { historyKey, type LogRecord, type WireEvent } from "./events.ts";
 import type { Outcome } from "./outcome.ts";
+import { updatedToolCall } from "./tool-calls.ts";
+import type { TokenUsage } from "./usage.ts";
 import { isObject, messagesOf, type RpcMessage, textOf, updateOf } from "./wire.ts";
 
 export type ReplyItem = { type: "text" | "thought"; text: string } | { type: "tool"; call: ToolCallUpdate };
@@ -14,15 +16,19 @@ export type TranscriptEntry = { at: number; requestId?: string } & (
 /** The conversation, folded from a log. */
 export class Transcript {
   readonly entries: TranscriptEntry[] = [];
-  readonly outcomes = new Map<string, { at: number; outcome: Outcome }>();
+  private readonly outcomes = new Map<string, Outcome>();
   private readonly tools = new Map<string, ToolCallUpdate>();
   private lastKey?: string;
 
   add({ at, events }: LogRecord): void {
     for (const event of events) {
-      if (event.type === "turn.ended") this.outcomes.set(event.requestId, { at, outcome: event.outcome });
+      if (event.type === "turn.ended") this.outcomes.set(event.requestId, event.outcome);
       else if (event.type === "wire") this.addTraffic(event, at);
     }
+  }
+
+  usageByRequest(): Record<string, TokenUsage> {
+    return Object.fromEntries([...this.outcomes].flatMap(([id, { usage }]) => (usage ? [[id, usage]] : [])));
   }
 
   private addTraffic(event: WireEvent, at: number): void {
@@ -60,26 +66,6 @@ export class Transcript {
       else if (text) items.push({ type, text });
     }
   }
-}
-
-/** A field that an update leaves out, or sets to null, keeps its value. */
-export function updatedToolCall(known: ToolCallUpdate | undefined, update: ToolCallUpdate): ToolCallUpdate {
-  return {
-    ...known,
-    ...Object.fromEntries(Object.entries(update).filter(([, value]) => value != null)),
-  } as ToolCallUpdate;
-}
-
-export function toolOutputText({ content, rawOutput }: ToolCallUpdate): string {
-  const items = Array.isArray(content) ? content.filter(isObject) : [];
-  const shown = items
-    .map((item) => (item.type === "content" ? textOf(item.content) : ""))
-    .filter(Boolean)
-    .join("\n");
-  if (shown || rawOutput == null) return shown;
-  if (!isObject(rawOutput)) return typeof rawOutput === "string" ? rawOutput : JSON.stringify(rawOutput);
-  const texts = ["formatted_output", "output", "stdout", "content", "text"].map((key) => rawOutput[key]);
-  return texts.find((value) => typeof value === "string") ?? JSON.stringify(rawOutput);
 }
 
 function promptOf({ params }: RpcMessage): ContentBlock[] {

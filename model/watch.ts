@@ -1,5 +1,6 @@
 import { usageError } from "./errors.ts";
 import type { LogRecord } from "./events.ts";
+import { publicId } from "./ids.ts";
 import { failureOfOutcome, type Outcome } from "./outcome.ts";
 import { messagesOf, type RpcMessage, updateOf } from "./wire.ts";
 
@@ -35,16 +36,16 @@ export function watchEvents(sessionId: string, { firstSeq, events }: LogRecord):
   const cursor = () => `${sessionId}.${firstSeq}.${found.length + 1}`;
   for (const event of events) {
     if (event.type === "turn.started")
-      found.push({ cursor: cursor(), type: "turn_started", requestId: event.requestId });
+      found.push({ cursor: cursor(), type: "turn_started", requestId: publicId(event.requestId) });
     else if (event.type === "turn.ended")
       found.push({
         cursor: cursor(),
         type: "turn_result",
-        requestId: event.requestId,
+        requestId: publicId(event.requestId),
         result: turnResult(event.outcome),
       });
     else if (event.type === "wire") {
-      const { requestId } = event;
+      const requestId = event.requestId && publicId(event.requestId);
       // Between turns there is also the traffic of opening and configuring, which is not conversation.
       for (const message of messagesOf(event))
         if (requestId || updateOf(message)) found.push({ cursor: cursor(), type: "message", requestId, message });

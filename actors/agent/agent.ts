@@ -70,15 +70,21 @@ export class Agent implements AdapterPort {
     const { job, journal, host } = this.options;
     const { spec } = journal.state;
     const launch = { cwd: agentDirectory(spec), env: agentEnvironment(job), umask: job.caller.umask };
-    const process = (this.process = await AgentProcess.start(host.nursery, this.tree, {
-      ...launch,
-      argv: [...job.caller.argv, ...limitArguments(spec.options, this.quirks)],
-      redact: redactor(job),
-      onStderr: (text) => {
-        const { requestId, options } = this.traffic.turn!.job;
-        if (options.verbose) journal.append({ type: "agent.stderr", requestId, text });
-      },
-    }));
+    const argv = [...job.caller.argv, ...limitArguments(spec.options, this.quirks)];
+    const onStderr = (text: string) => {
+      const { requestId, options } = this.traffic.turn!.job;
+      if (options.verbose) journal.append({ type: "agent.stderr", requestId, text });
+    };
+    const start = async () => {
+      if (this.askedToExit) throw runtimeError("AGENT_STARTUP_FAILED", "The start was called off.");
+      return (this.process = await AgentProcess.start(host.nursery, this.tree, {
+        ...launch,
+        argv,
+        redact: redactor(job),
+        onStderr,
+      }));
+    };
+    const process = await (host.aroundSpawn?.({ sessionId: spec.id, argv, cwd: launch.cwd }, start) ?? start());
     journal.append({ type: "agent.started", pid: process.pid });
     this.exited = process.gone.then(async (exit) => {
       await this.connection?.close();

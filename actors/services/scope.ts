@@ -1,4 +1,5 @@
 import type { Quirks } from "../../model/agents.ts";
+import type { ProcessExit } from "../../model/events.ts";
 import type { Nursery } from "../../transport/system/nursery.ts";
 import type { ProcessTree } from "../../transport/system/process-tree.ts";
 import type { Journal } from "../journal.ts";
@@ -12,6 +13,11 @@ export interface AgentHost {
   exitGraceMs: number;
   /** The callers are in this process too. */
   inProcess: boolean;
+  /** Lets an embedding program watch, or refuse, each start of an agent. */
+  aroundSpawn?<Process extends { pid: number; gone: Promise<ProcessExit> }>(
+    launch: { sessionId: string; argv: string[]; cwd: string },
+    spawn: () => Promise<Process>,
+  ): Promise<Process>;
 }
 
 /** What the client-side services of one agent work within. */

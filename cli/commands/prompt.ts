@@ -1,8 +1,8 @@
 import { relative } from "node:path";
 import type { BusSession } from "../../client/bus-session.ts";
-import { newRequestId, Request } from "../../client/request.ts";
+import { newRequestId, Request, requestNotFound } from "../../client/request.ts";
 import type { Command } from "../../model/commands.ts";
-import { AcpbusError, usageError } from "../../model/errors.ts";
+import { usageError } from "../../model/errors.ts";
 import { sessionIdOf } from "../../model/ids.ts";
 import { MAX_TIMER_MS } from "../../model/limits.ts";
 import { timedOut } from "../../model/outcome.ts";
@@ -45,17 +45,10 @@ export async function cancel(context: Context): Promise<void> {
 }
 
 export async function wait(context: Context): Promise<number> {
-  const requestId = context.args[0]!.trim().toLowerCase();
+  const requestId = context.args[0]!.trim();
   const session = await sessionOfRequest(context, requestId);
   const request = await session?.attach(requestId);
-  if (!request) {
-    throw new AcpbusError({
-      code: "NO_SESSION",
-      origin: "cli",
-      detailCode: "REQUEST_NOT_FOUND",
-      message: `No turn has the request id ${requestId}.`,
-    });
-  }
+  if (!request) throw requestNotFound(requestId);
   const seconds = numberFlag(context.flags, "timeout", { positive: true });
   // Only the waiting ends: the turn belongs to whoever sent it.
   const limit =

@@ -1,7 +1,9 @@
-import { existsSync, realpathSync } from "node:fs";
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { importFolder, type ImportResult } from "../../client/acpx-folder.ts";
-import { exportArchive, localDirectory } from "../../client/archive.ts";
+import { exportArchive } from "../../client/archive.ts";
+import { realDirectory } from "../../client/directory.ts";
 import { importSession } from "../../client/import.ts";
 import { agentOfRecord, specOf } from "../../model/acpx/import.ts";
 import { parseArchive } from "../../model/acpx/parse.ts";
@@ -41,8 +43,7 @@ export async function importSessions(context: Context): Promise<number | void> {
   const text = readUserFile({ name: path, code: "USAGE" }, MAX_ARCHIVE_BYTES);
   const archive = parseArchive(parseJson(text, path));
   const { state: record, name, cwd_relative } = archive.session;
-  const directory = context.flags.cwd === undefined ? localDirectory(cwd_relative) : context.cwd;
-  const cwd = existsSync(directory) ? realpathSync.native(directory) : directory;
+  const cwd = context.flags.cwd === undefined ? realDirectory(homedir(), cwd_relative) : context.cwd;
   const scope = { agent: agentFor(context, archive), cwd, name: context.scope().name ?? (name || undefined) };
 
   const sessions = await context.sessions();

@@ -23,10 +23,10 @@ export async function watch(context: Context): Promise<void> {
     renderer = messageRenderer(format);
     return format === "quiet"
       ? ending
-      : `${ending}\n[${event.requestId}] ${inertLine(describe(event))} cursor=${event.cursor}\n`;
+      : `${ending}\n${inertLine(`[${event.requestId}] ${describe(event)}`)} cursor=${event.cursor}\n`;
   }
 
-  for await (const { events } of watchSession(session, { cursor: flags.cursor, signal: interrupt.signal })) {
+  for await (const events of watchSession(session, { cursor: flags.cursor, signal: interrupt.signal })) {
     await output.write(events.map(render).join(""));
   }
   await output.write(renderer?.endLine() ?? "");

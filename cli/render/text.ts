@@ -1,6 +1,6 @@
 import type { SessionUpdate, ToolCallUpdate } from "@agentclientprotocol/sdk";
 import type { Outcome } from "../../model/outcome.ts";
-import { updatedToolCall } from "../../model/transcript.ts";
+import { updatedToolCall } from "../../model/tool-calls.ts";
 import { isObject, type RpcMessage, textOf, updateOf } from "../../model/wire.ts";
 import { inert, inertLine } from "./inert.ts";
 import { paint } from "./style.ts";

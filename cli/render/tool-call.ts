@@ -1,6 +1,6 @@
 import type { ToolCallContent, ToolCallUpdate } from "@agentclientprotocol/sdk";
 import { structuredPatch } from "diff";
-import { toolOutputText } from "../../model/transcript.ts";
+import { summarizeInput, toolOutputText } from "../../model/tool-calls.ts";
 import { isObject } from "../../model/wire.ts";
 import { clipped, inert, inertLine } from "./inert.ts";
 import { paint } from "./style.ts";
@@ -39,18 +39,6 @@ export function describeToolCall(call: ToolCallUpdate, finished: boolean): strin
       ...limited(inert(clipped(output, OUTPUT_CHARS)).split("\n"), OUTPUT_LINES).map((line) => `    ${line}`),
     );
   return [...lines, ...describeDiffs(call.content)].join("\n");
-}
-
-export function summarizeInput(input: unknown): string | undefined {
-  if (!isObject(input)) return typeof input === "string" ? input : undefined;
-  const command = [input.command ?? input.cmd, input.args]
-    .flat()
-    .filter((word) => typeof word === "string")
-    .join(" ");
-  const target = ["path", "file_path", "filePath", "url", "query", "pattern"]
-    .map((key) => input[key])
-    .find((value) => typeof value === "string");
-  return command || target || (Object.keys(input).length > 0 ? JSON.stringify(input) : undefined);
 }
 
 export function describeDiffs(content: ToolCallContent[] | null | undefined): string[] {

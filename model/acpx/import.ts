@@ -8,6 +8,7 @@ import { INTERRUPTED, type Outcome } from "../outcome.ts";
 import { failureOfAgentError, replyOf, replyOfFailure } from "../reply.ts";
 import type { SessionSpec } from "../session.ts";
 import { TurnTracker } from "../turn-tracker.ts";
+import { readTokens, type TokenUsage } from "../usage.ts";
 import { isObject, type RpcMessage, updateOf, wireEvent } from "../wire.ts";
 import { TOKEN_KEYS } from "./record.ts";
 import type { AcpxRecord } from "./schema.ts";
@@ -29,6 +30,10 @@ const RUN_LENGTH = 2000;
 
 export const agentOfRecord = (record: AcpxRecord): string =>
   agentKeyOf(record.agent_argv ?? splitCommandLine(record.agent_command));
+
+export function tokensOfRecord(counts: Record<string, unknown>): TokenUsage | undefined {
+  return readTokens(Object.fromEntries(Object.entries(TOKEN_KEYS).map(([ours, theirs]) => [ours, counts[theirs]])));
+}
 
 const isPrompt = (message: RpcMessage) => message.method === "session/prompt";
 
@@ -181,8 +186,7 @@ function trafficOfMessages(
   const jsonrpc = "2.0";
   return turns.slice(0, Math.max(0, turns.length - covered)).flatMap(({ prompt, updates, usage }, index) => {
     const id = `earlier-${index}`;
-    const tokens =
-      usage && Object.fromEntries(Object.entries(TOKEN_KEYS).map(([ours, theirs]) => [ours, usage[theirs]]));
+    const tokens = usage && tokensOfRecord(usage);
     return [
       { jsonrpc, id, method: "session/prompt", params: { sessionId, prompt } },
       ...updates.map((update) => ({ jsonrpc, method: "session/update", params: { sessionId, update } })),

@@ -3,9 +3,11 @@ import type { ContentBlock } from "@agentclientprotocol/sdk";
 import { modelsOf, optionFor } from "../agent-facts.ts";
 import { acpxCommandOf } from "../agents.ts";
 import { splitCommandLine } from "../command-line.ts";
+import { publicId } from "../ids.ts";
 import { type SessionState, totalUsage } from "../session.ts";
 import { isoTime } from "../time.ts";
-import { type ReplyItem, toolOutputText, type Transcript, type TranscriptEntry } from "../transcript.ts";
+import { toolOutputText } from "../tool-calls.ts";
+import type { ReplyItem, Transcript, TranscriptEntry } from "../transcript.ts";
 import type { TokenUsage } from "../usage.ts";
 
 export const RECORD_SCHEMA = "acpx.session.v1";
@@ -19,21 +21,15 @@ export const TOKEN_KEYS = {
   totalTokens: "total_tokens",
 } as const;
 
-export type DiskRecord = ReturnType<typeof diskRecord>;
-
 /** As acpx stores it. `live`: the owner and agent that the state names are still running. */
-export function diskRecord(
-  state: SessionState,
-  { entries, outcomes }: Pick<Transcript, "entries" | "outcomes">,
-  live: boolean,
-) {
+export function diskRecord(state: SessionState, transcript: Transcript, live: boolean) {
   const { spec, facts, settings, lastExit, lastTurn } = state;
   const { tokens, cost = {} } = totalUsage(state);
   const [currency, amount] = Object.entries(cost)[0] ?? [];
   const models = modelsOf(facts);
   const command = acpxCommandOf(spec.agent);
-  const usageByRequest = [...outcomes].flatMap(([id, { outcome }]) =>
-    outcome.usage ? [[id, tokenRecord(outcome.usage)] as const] : [],
+  const usageByRequest = Object.entries(transcript.usageByRequest()).map(
+    ([id, usage]) => [id, tokenRecord(usage)] as const,
   );
   const { allowedTools, maxTurns, systemPrompt } = spec.options ?? {};
   return {
@@ -48,7 +44,7 @@ export function diskRecord(
     created_at: isoTime(spec.createdAt),
     last_used_at: isoTime(state.lastUsedAt),
     last_seq: state.seq,
-    last_request_id: lastTurn?.requestId,
+    last_request_id: lastTurn && publicId(lastTurn.requestId),
     // Required by acpx. Our log is one subject on the bus, and is never rotated.
     event_log: {
       active_path: `acp.log.${spec.id}`,
@@ -73,7 +69,7 @@ export function diskRecord(
     protocol_version: facts.protocolVersion,
     agent_capabilities: facts.capabilities,
     title: facts.title ?? null,
-    messages: entries.map(messageOf),
+    messages: transcript.entries.map(messageOf),
     updated_at: isoTime(state.lastUsedAt),
     cumulative_token_usage: tokenRecord(tokens),
     cumulative_cost: currency === undefined ? undefined : { amount, currency },

@@ -81,6 +81,7 @@ export class Bus {
   async close(): Promise<void> {
     this.closed = true;
     await this.disconnect();
+    for (const subscriber of this.subscribers.keys()) subscriber.onGap?.();
   }
 
   private connect(): Promise<Link> {

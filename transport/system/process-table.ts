@@ -35,10 +35,16 @@ export function identify(pid: number): ProcessIdentity {
 
 export const isRunning = ({ pid, start }: ProcessIdentity): boolean => processInfo(pid)?.start === start;
 
-/** The variable as it was when the process started. Only Linux tells. */
+/** The variable as the process was started with it. Gives nothing if that cannot be read now, as during an exec. */
 export function variableOf(pid: number, name: string): string | undefined {
-  const variables = HAS_PROCFS ? readProc(pid, "environ").split("\0") : [];
-  return variables.find((variable) => variable.startsWith(`${name}=`))?.slice(name.length + 1);
+  const environment = HAS_PROCFS ? readProc(pid, "environ") : "";
+  if (!environment) return undefined;
+  return (
+    environment
+      .split("\0")
+      .find((variable) => variable.startsWith(`${name}=`))
+      ?.slice(name.length + 1) ?? ""
+  );
 }
 
 /** Says whether the signal was delivered. */

@@ -60,7 +60,7 @@ function nextTable() {
   }));
 }
 
-let markers = new Map<string, string>();
+let markers = new Map<string, string | undefined>();
 
 function readTable() {
   const all = listProcesses().filter(({ pid }) => pid !== process.pid);
@@ -69,8 +69,8 @@ function readTable() {
   const current = (markers = new Map());
   const key = ({ pid, start }: ProcessInfo) => `${pid}:${start}`;
   for (const info of all) {
-    current.set(key(info), earlier.get(key(info)) ?? variableOf(info.pid, TREE_VARIABLE) ?? "");
+    current.set(key(info), earlier.get(key(info)) ?? variableOf(info.pid, TREE_VARIABLE));
     if (!children.get(info.parent)?.push(info)) children.set(info.parent, [info]);
   }
-  return { all, children, markerOf: (info: ProcessInfo): string => current.get(key(info))! };
+  return { all, children, markerOf: (info: ProcessInfo): string => current.get(key(info)) ?? "" };
 }

@@ -1,0 +1,32 @@
+import { isObject } from "../../model/wire.ts";
+
+export const ACPX_BACKEND_ID = "acpx";
+
+const PREFIX = "acpx:v2:";
+
+/** What an in-process handle carries in its `runtimeSessionName`. */
+export interface AcpxHandleState {
+  name: string;
+  agent: string;
+  cwd: string;
+  mode: "persistent" | "oneshot";
+  acpxRecordId?: string;
+  backendSessionId?: string;
+  agentSessionId?: string;
+}
+
+export function encodeAcpxRuntimeHandleState(state: AcpxHandleState): string {
+  return PREFIX + Buffer.from(JSON.stringify(state)).toString("base64url");
+}
+
+export function decodeAcpxRuntimeHandleState(runtimeSessionName: string): AcpxHandleState | null {
+  const text = runtimeSessionName.trim();
+  try {
+    const state: unknown =
+      text.startsWith(PREFIX) && JSON.parse(Buffer.from(text.slice(PREFIX.length), "base64url").toString());
+    const isState = isObject(state) && ["name", "agent", "cwd", "mode"].every((key) => typeof state[key] === "string");
+    return isState ? (state as unknown as AcpxHandleState) : null;
+  } catch {
+    return null;
+  }
+}
