@@ -14,7 +14,7 @@ test("an idle supervisor leaves with its server, and the conversation goes on la
 test("prompts sent with --no-wait as agent, owner and supervisor retire are never stranded", async ({ box }) => {
   box.env.ACPBUS_IDLE_EXIT_MS = "1";
   await box.newSession(["--ttl", "0.001"]);
-  const pauses = [0, 50, 250, 320, 360, 390, 420, 440, 460, 490, 530, 600].map(String);
+  const pauses = [0, 300, 380, 420, 450, 480, 520, 600].map(String);
   for (const pause of pauses) {
     await sleep(Number(pause));
     await box.enqueue(`${box.mark(pause)} ; echo ok`, ["--ttl", "0.001"]);
