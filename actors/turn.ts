@@ -1,11 +1,11 @@
 import type { Answer, Job } from "../model/commands.ts";
 import type { PermissionTally } from "../model/outcome.ts";
 import { TurnTracker } from "../model/turn-tracker.ts";
+import { isRunning } from "../transport/system/process-table.ts";
 
 /** For a turn that gave no text or left a tool call open. Real agents' stragglers come within 60 ms. */
 const SETTLE_MS = 100;
-/** A caller that has gone must not hold up the queue for good. */
-const QUESTION_LIMIT_MS = 10 * 60_000;
+const ASKER_CHECK_MS = 250;
 
 /** One job while it runs on an agent. */
 export class Turn {
@@ -26,12 +26,13 @@ export class Turn {
     return Math.max(this.job.options.settleMs ?? 0, this.tracker.looksUnfinished ? SETTLE_MS : 0);
   }
 
-  /** Gives nothing if the caller declines to decide, or does not in time. */
+  /** Gives nothing if the caller declines to decide, or has gone: it must not hold up the queue for good. */
   awaitAnswer(questionId: string): Promise<Answer | undefined> {
     return new Promise((resolve) => {
-      const timer = setTimeout(() => this.answer(questionId), QUESTION_LIMIT_MS);
+      const { asker } = this.job.options.permissions;
+      const timer = setInterval(() => asker && !isRunning(asker) && this.answer(questionId), ASKER_CHECK_MS);
       this.questions.set(questionId, (answer) => {
-        clearTimeout(timer);
+        clearInterval(timer);
         resolve(answer);
       });
     });

@@ -6,6 +6,7 @@ import { numericVariable } from "../model/launch.ts";
 import { formatBytes, MAX_MESSAGE_BYTES, MAX_TIMER_MS } from "../model/limits.ts";
 import type { Permissions } from "../model/permissions.ts";
 import { homeAt } from "../transport/system/home.ts";
+import { identify } from "../transport/system/process-table.ts";
 import { currentUmask } from "../transport/system/umask.ts";
 import { type AgentChoice, launchOf } from "./agents.ts";
 import type { ConnectOptions, WorkOptions } from "./options.ts";
@@ -43,6 +44,7 @@ export async function prepareWork(
     nonInteractive: given.nonInteractivePermissions ?? "deny",
     policy: given.permissionPolicy,
     asks: given.asks,
+    asker: given.asks && identify(process.pid),
   };
   return {
     options: { permissions, fs, terminal, authPolicy, ttlMs, timeoutMs, retries, settleMs, verbose },

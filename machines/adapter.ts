@@ -15,6 +15,8 @@ export interface AdapterPort {
   createConversation(): Promise<void>;
   reloadConversation(): Promise<void>;
   closeInput(): Promise<void>;
+  /** Overrides `exitGraceMs` while the agent has something to clean up that a signal would leave behind. */
+  readonly cleanUpMs?: number;
   /** Signals every process of the agent's tree, and resolves once all are gone. */
   endTree(signal: "SIGTERM" | "SIGKILL"): Promise<void>;
   stderrTail(): string;
@@ -64,7 +66,7 @@ export const adapterMachine = setup({
   },
   delays: {
     startup: ({ context }) => context.startupMs,
-    exitGrace: ({ context }) => context.exitGraceMs,
+    exitGrace: ({ context }) => context.port.cleanUpMs ?? context.exitGraceMs,
     terminateGrace: TERMINATE_GRACE_MS,
   },
 }).createMachine({

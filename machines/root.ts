@@ -47,7 +47,7 @@ const BUS_POLICY: RestartPolicy = {
   stableMs: 5000,
   shutdownMs: 5000,
 };
-const OWNER_POLICY: RestartPolicy = { backoffMs: [50, 250, 1000, 3000], stableMs: 30_000, shutdownMs: 8000 };
+const OWNER_POLICY: RestartPolicy = { backoffMs: [50, 250, 1000, 3000], stableMs: 30_000, shutdownMs: 9000 };
 
 /** The top of the tree: keeps the bus up, and gives each session that has work an owner under its own keeper. */
 export const rootMachine = setup({

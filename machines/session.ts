@@ -57,7 +57,7 @@ export type SessionEvent =
   | { type: "adapter.ready" }
   | { type: "adapter.stopping" };
 
-const ADAPTER_POLICY: RestartPolicy = { backoffMs: [50, 500], stableMs: 60_000, shutdownMs: 5000 };
+const ADAPTER_POLICY: RestartPolicy = { backoffMs: [50, 500], stableMs: 60_000, shutdownMs: 6000 };
 const CANCEL_GRACE_MS = 2000;
 const SETTLE_LIMIT_MS = 2000;
 

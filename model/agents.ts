@@ -23,6 +23,8 @@ export interface Quirks {
   acknowledgedRequests?: string[];
   /** Leaves a running command alive after a cancel; only ending the agent ends it. */
   cancelLeavesCommands?: true;
+  /** How long it needs to exit while a command runs. Cut short, its sandbox leaves empty folders in the project. */
+  cleanUpMs?: number;
   /** Its prompt response counts only the last model call of the turn. */
   usage?: "last-call";
   /** It ends a turn normally after a model error. This matches the `_meta` of its last status update when it does. */
@@ -82,6 +84,7 @@ export const AGENTS: Record<string, AgentRow> = {
     quirks: {
       preferredRejections: ["decline", "reject_permissions"],
       cancelLeavesCommands: true,
+      cleanUpMs: 3000,
       errorStatus: /"threadStatus":\{"type":"systemError"/,
       login: "Run `codex login`, or set ACPBUS_AUTH_API_KEY and OPENAI_API_KEY.",
     },

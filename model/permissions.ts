@@ -20,6 +20,8 @@ export interface Permissions {
   policy?: PermissionPolicy;
   /** Which requests the caller will answer: those that need a person, or every tool call before the policy sees it. */
   asks?: "undecided" | "all";
+  /** The caller's process. Once that has gone, nobody can be asked. */
+  asker?: { pid: number; start: string };
 }
 
 /** Something that an agent wants to do: a tool call, a file access or a terminal command. */

@@ -194,6 +194,10 @@ export class Agent implements AdapterPort {
     this.treeEnded = !this.disposal.signal.aborted;
   }
 
+  get cleanUpMs(): number | undefined {
+    return this.traffic.hasOpenTools ? this.quirks.cleanUpMs : undefined;
+  }
+
   stderrTail(): string {
     return this.process?.stderrTail ?? "";
   }

@@ -81,6 +81,10 @@ export class Traffic {
     this.hasEndedTurn = true;
   }
 
+  get hasOpenTools(): boolean {
+    return this.carriedTools.size > 0 || (this.turn?.phase === "prompted" && this.turn.tracker.openTools.size > 0);
+  }
+
   private get currentRequest(): string | undefined {
     const { turn } = this;
     return turn?.job.kind === "prompt" && turn.phase !== "over" ? turn.job.requestId : undefined;
@@ -89,7 +93,9 @@ export class Traffic {
   private credit(update: SessionUpdate): string | undefined {
     if (update.sessionUpdate === "tool_call") this.carriedTools.delete(update.toolCallId);
     if (update.sessionUpdate === "tool_call_update" && this.carriedTools.has(update.toolCallId)) {
-      return this.carriedTools.get(update.toolCallId);
+      const owner = this.carriedTools.get(update.toolCallId);
+      if (update.status === "completed" || update.status === "failed") this.carriedTools.delete(update.toolCallId);
+      return owner;
     }
     // Before its prompt is sent, a turn has no output: this is left over from an earlier one.
     return this.turn?.phase === "preparing" && this.hasEndedTurn ? undefined : this.currentRequest;

@@ -19,7 +19,7 @@ export class Output {
 
   constructor(flags: Flags) {
     this.format = flags.json ? "json" : (flags.format ?? "text");
-    this.strict = flags["json-strict"] === true;
+    this.strict = flags["json-strict"] === true && this.format === "json";
   }
 
   get canAsk(): boolean {

@@ -10,6 +10,7 @@ export interface StoredMessage {
 /** Most scans find a message or two, which is quicker than setting up a consumer. */
 const SINGLE_READS = 3;
 const PAGE_BYTES = 8 * MIB;
+const PAGE_LIMIT_MS = 10_000;
 
 /** The next stored message on a subject, from the stream's leader. */
 export async function nextMessage(
@@ -38,12 +39,12 @@ export async function* scan(bus: Bus, stream: string, subject: string, after = 0
 }
 
 async function readPage(
-  { js, manager }: Link,
+  { manager, nats }: Link,
   stream: string,
   subject: string,
   after: number,
 ): Promise<StoredMessage[]> {
-  const info = await manager.consumers.add(stream, {
+  const { name, num_pending } = await manager.consumers.add(stream, {
     filter_subject: subject,
     deliver_policy: DeliverPolicy.StartSequence,
     opt_start_seq: after + 1,
@@ -52,15 +53,30 @@ async function readPage(
     inactive_threshold: 60e9,
   });
   const page: StoredMessage[] = [];
-  if (info.num_pending > 0) {
-    // The expiry matters only if the remaining messages are deleted before they are delivered.
-    const messages = await js.consumers.getConsumerFromInfo(info).fetch({ max_bytes: PAGE_BYTES, expires: 1000 });
-    for await (const message of messages) {
-      page.push({ seq: message.seq, data: message.data });
-      if (message.info.pending === 0) break;
+  if (num_pending > 0) {
+    // The client's `fetch` cannot limit bytes without also stopping at 100 messages, and it throws on a full page.
+    const pull = JSON.stringify({ batch: 1e6, max_bytes: PAGE_BYTES, no_wait: true });
+    const replies = await nats.requestMany(`$JS.API.CONSUMER.MSG.NEXT.${stream}.${name}`, pull, {
+      noMux: true,
+      maxWait: PAGE_LIMIT_MS,
+    });
+    // A reply with no acknowledgement subject is the status that ends the page.
+    for await (const { reply, data } of replies) {
+      if (!reply) break;
+      const { seq, pending } = deliveryOf(reply);
+      page.push({ seq, data });
+      if (pending === 0) break;
     }
   }
-  await manager.consumers.delete(stream, info.name);
-  if (info.num_pending > 0 && page.length === 0) throw new Error("The server delivered nothing in time");
+  await manager.consumers.delete(stream, name);
+  // A second try finds out whether the messages were deleted meanwhile.
+  if (num_pending > 0 && page.length === 0) throw new Error("The server delivered nothing");
   return page;
+}
+
+/** Reads `$JS.ACK.[<domain>.<account>.]<stream>.<consumer>.<deliveries>.<seq>.<consumer seq>.<time>.<pending>`. */
+function deliveryOf(ackSubject: string): { seq: number; pending: number } {
+  const tokens = ackSubject.split(".");
+  const at = tokens.length === 9 ? 5 : 7;
+  return { seq: Number(tokens[at]), pending: Number(tokens[at + 3]) };
 }

@@ -21,10 +21,12 @@ const INHERITED =
 /** Gives the running supervisor's record, starting one if there is none. Any number of clients may race here. */
 export async function ensureSupervisor(home: Home, progress: (line: string) => void): Promise<BusRecord> {
   const deadline = Date.now() + START_LIMIT_MS;
+  let unseenHolders = 0;
   for (let patienceMs = 50; Date.now() < deadline; patienceMs = Math.min(patienceMs * 2, 3000)) {
     const last = readBoot(home);
     // One that is alive is still starting, or is leaving; either way a rival could not take the lock.
-    if (!last || !isRunning(last.supervisor)) await startSupervisor(home, progress);
+    if (last && isRunning(last.supervisor)) unseenHolders = 0;
+    else if ((await startSupervisor(home, progress)) === "lockHeld" && ++unseenHolders > 8) throw heldElsewhere(home);
     for (const until = Date.now() + patienceMs; Date.now() < until; await sleep(10)) {
       const record = liveRecord(home);
       if (record) return record;
@@ -37,7 +39,10 @@ export async function ensureSupervisor(home: Home, progress: (line: string) => v
   );
 }
 
-async function startSupervisor(home: Home, progress: (line: string) => void): Promise<void> {
+async function startSupervisor(
+  home: Home,
+  progress: (line: string) => void,
+): Promise<"serving" | "lockHeld" | undefined> {
   const [file, ...args] = selfCommand("supervisor", "run", "--on-demand");
   const inherited = Object.entries(process.env).filter(([name]) => INHERITED.test(name));
   const nothing = openSync("/dev/null", "r");
@@ -54,7 +59,7 @@ async function startSupervisor(home: Home, progress: (line: string) => void): Pr
     for await (const line of createInterface({ input: child.stdout! })) {
       const report = JSON.parse(line) as StartReport;
       if ("failure" in report) throw new AcpbusError(report.failure);
-      if ("settled" in report) return;
+      if ("settled" in report) return report.settled;
       progress(report.progress);
     }
   } finally {
@@ -62,6 +67,16 @@ async function startSupervisor(home: Home, progress: (line: string) => void): Pr
   }
   // Ended with no report: it was killed, and the caller starts another.
   if (spawnError) throw spawnError;
+  return undefined;
+}
+
+function heldElsewhere(home: Home): AcpbusError {
+  const message = `A supervisor that this process cannot see, as in another container or sandbox, is using ${home.root}.`;
+  return runtimeError(
+    "SUPERVISOR_UNAVAILABLE",
+    message,
+    "Run the command beside it, or set ACPBUS_HOME to another folder.",
+  );
 }
 
 /**
