@@ -6,6 +6,7 @@ export interface Adapter {
   name: ToolName;
   /** What goes on PATH, relative to the installed `node_modules`. */
   executables: string[];
+  reports: { tokens: "whole" | "last-call" | "none"; cost: boolean };
   env(modelUrl: string): Record<string, string>;
   /** By path under HOME. An object is written as JSON. */
   files?(modelUrl: string): Record<string, string | object>;
@@ -17,6 +18,7 @@ const noTelemetry = { privacy: { usageStatisticsEnabled: false }, telemetry: { e
 export const adapters: Adapter[] = [
   {
     name: "codex",
+    reports: { tokens: "whole", cost: false },
     executables: [".bin/codex-acp"],
     env: () => ({ SCRIPTED_API_KEY: KEY }),
     files: (modelUrl) => ({
@@ -38,6 +40,7 @@ export const adapters: Adapter[] = [
   },
   {
     name: "claude",
+    reports: { tokens: "whole", cost: true },
     executables: [".bin/claude-agent-acp"],
     env: (modelUrl) => ({
       ANTHROPIC_BASE_URL: modelUrl,
@@ -47,6 +50,7 @@ export const adapters: Adapter[] = [
   },
   {
     name: "gemini",
+    reports: { tokens: "whole", cost: false },
     executables: [".bin/gemini"],
     env: (modelUrl) => ({ GOOGLE_GEMINI_BASE_URL: modelUrl, GEMINI_API_KEY: KEY, GEMINI_CLI_TRUST_WORKSPACE: "true" }),
     files: () => ({
@@ -60,6 +64,7 @@ export const adapters: Adapter[] = [
   },
   {
     name: "opencode",
+    reports: { tokens: "last-call", cost: true },
     // .bin/opencode works only after an install script, which we do not run.
     executables: [`opencode-${process.platform}-${process.arch}/bin/opencode`],
     env: (modelUrl) => ({
@@ -84,6 +89,7 @@ export const adapters: Adapter[] = [
   },
   {
     name: "qwen",
+    reports: { tokens: "whole", cost: false },
     executables: [".bin/qwen"],
     env: (modelUrl) => ({ OPENAI_BASE_URL: `${modelUrl}/v1`, OPENAI_API_KEY: KEY, OPENAI_MODEL: "scripted" }),
     files: () => ({
@@ -96,6 +102,7 @@ export const adapters: Adapter[] = [
   },
   {
     name: "pi",
+    reports: { tokens: "none", cost: false },
     executables: [".bin/pi-acp", ".bin/pi"],
     env: () => ({ PI_OFFLINE: "1", PI_SKIP_VERSION_CHECK: "1", PI_TELEMETRY: "0" }),
     files: (modelUrl) => ({

@@ -1,8 +1,9 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { execaSync } from "execa";
 import { describe, expect, test } from "vitest";
 import { selectAdapters } from "./adapters.ts";
-import { cue, NEW_FILE_CONTENT } from "./model/script.ts";
+import { cue, NEW_FILE_CONTENT, TOKENS } from "./model/script.ts";
 import type { Turn } from "./turn.ts";
 import { openWorkspace } from "./workspace.ts";
 
@@ -46,7 +47,30 @@ describe.for(selectAdapters(process.env.TESTED_ADAPTERS?.split(",") ?? []))("$na
     await expect.poll(() => existsSync(join(project, "started"))).toBe(true);
     await acpbus(adapter.name, "cancel");
     expectCancelled(await running);
+    await expect.poll(() => commandLines()).not.toContain("tail -f started");
     expectReply(await prompt(cue("note", "hazel")), "Noted hazel.");
+    expect(readdirSync(project)).toEqual(["started"]);
+  });
+
+  test("usage is summed over turns and restarts, and what the adapter leaves out is marked", async () => {
+    const { acpbus, prompt } = await openWorkspace(adapter);
+    const total = async () => JSON.parse(await acpbus("--format", "json", "usage")).total;
+    expectReply(await prompt(cue("shell", "expr 1234 + 4321")), "5555");
+    const first = await total();
+    await acpbus("supervisor", "stop");
+    expectReply(await prompt(cue("note", "pecan")), "Noted pecan.");
+    // The first turn calls the model twice, and the second once.
+    const calls = { whole: 3, "last-call": 2, none: 0 }[adapter.reports.tokens];
+    expect(await total()).toMatchObject({
+      turns: 2,
+      inputTokens: calls * TOKENS.input || null,
+      outputTokens: calls * TOKENS.output || null,
+      partial: adapter.reports.tokens === "last-call",
+    });
+    const { cost } = await total();
+    if (!adapter.reports.cost) return expect(cost).toBeNull();
+    expect(cost.USD).toBeGreaterThan(first.cost.USD);
+    expect(cost.USD, "the first turn is not counted again after the restart").toBeLessThan(first.cost.USD * 2);
   });
 
   test("the conversation is reloaded after the supervisor is stopped", async () => {
@@ -72,6 +96,8 @@ describe.for(selectAdapters(process.env.TESTED_ADAPTERS?.split(",") ?? []))("$na
     expect(turn.exitCode, turn.transcript).toBe(1);
   });
 });
+
+const commandLines = () => execaSync("ps", ["-A", "-o", "args="], { lines: true }).stdout;
 
 function expectReply(turn: Turn, text: string): void {
   expect(turn, turn.transcript).toMatchObject({

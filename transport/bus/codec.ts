@@ -9,7 +9,7 @@ export const FORMAT_VERSION = 1;
 export const MAX_PAYLOAD_BYTES = 900 * 1024;
 
 // Plain msgpack maps with no extension types, so that a client in any language can read them.
-const packr = new Packr({ useRecords: false, variableMapSize: true, skipValues: [undefined] });
+const packr = new Packr({ useRecords: false, variableMapSize: true, skipValues: [undefined], useToJSON: false });
 
 export function encode(value: object): Buffer {
   const bytes = packr.pack({ v: FORMAT_VERSION, ...value });
