@@ -52,7 +52,7 @@ function scan(argv: string[]) {
     else {
       const name = SPELLINGS.get(token.name);
       const value = token.value && unmasked(token.value);
-      const swallowedFlag = !token.inlineValue && SPELLINGS.has(token.value?.replace(/^--|.*/, "") ?? "");
+      const swallowedFlag = !token.inlineValue && SPELLINGS.has(/^--([^=]+)/.exec(token.value ?? "")?.[1] ?? "");
       const problem = name
         ? badValue(token.rawName, FLAGS[name], swallowedFlag ? undefined : value)
         : unknownFlag(token.rawName);

@@ -46,6 +46,7 @@ export const keeperMachine = setup({
     release: fromPromise(async ({ input }: { input: Life | undefined }) => input?.release()),
   },
   guards: {
+    isPrepared: ({ context }) => context.life !== undefined,
     mayRestart: ({ context }) =>
       Boolean(context.exit.crashed) && !context.stopRequested && context.restarts < context.policy.backoffMs.length,
   },
@@ -61,7 +62,7 @@ export const keeperMachine = setup({
   states: {
     preparing: {
       entry: assign(({ context }) => prepare(context)),
-      always: [{ guard: ({ context }) => context.life !== undefined, target: "running" }, { target: "ended" }],
+      always: [{ guard: "isPrepared", target: "running" }, { target: "ended" }],
     },
     running: {
       invoke: {

@@ -130,6 +130,11 @@ export const queueOwnerMachine = setup({
     }),
   },
   guards: {
+    stoppedUnprompted: (_, job: { prompted: boolean; outcome: Outcome }) =>
+      !job.prompted && job.outcome.error === INTERRUPTED.error,
+    cancelledUnprompted: ({ context }, job: { prompted: boolean }) => !job.prompted && context.cancels.length > 0,
+    hasCutOffTurn: ({ context }) => context.cutOff !== undefined,
+    isReadyToClose: ({ context }) => !context.agentLive && context.phase === "closing",
     mustLeave: ({ context }) => context.leaving === "now",
     hasWork: ({ context }) => context.queue.length > 0,
     wantsAgentGone: ({ context }) => context.awaitingExit.length > 0 || context.leaving !== undefined,
@@ -169,7 +174,7 @@ export const queueOwnerMachine = setup({
       },
     },
     claimed: {
-      always: [{ guard: ({ context }) => context.cutOff !== undefined, target: "recovering" }, { target: "owning" }],
+      always: [{ guard: "hasCutOffTurn", target: "recovering" }, { target: "owning" }],
     },
     recovering: {
       invoke: {
@@ -248,13 +253,13 @@ export const queueOwnerMachine = setup({
             "job.prompted": { actions: assign({ prompted: true }) },
             "job.finished": [
               {
-                guard: ({ context, event }) => !event.prompted && context.cancels.length > 0,
+                guard: { type: "cancelledUnprompted", params: ({ event }) => event },
                 target: "recording",
                 actions: assign({ outcome: CANCELLED }),
               },
               // Stopped before the prompt could reach the agent: it stays in the inbox for the next owner.
               {
-                guard: ({ event }) => !event.prompted && event.outcome.error === INTERRUPTED.error,
+                guard: { type: "stoppedUnprompted", params: ({ event }) => event },
                 target: "waiting",
                 actions: "clearCurrent",
               },
@@ -275,7 +280,7 @@ export const queueOwnerMachine = setup({
         retiring: {
           entry: sendTo("session", { type: "retire" }),
           always: [
-            { guard: ({ context }) => !context.agentLive && context.phase === "closing", target: "closing" },
+            { guard: "isReadyToClose", target: "closing" },
             { guard: "agentIsGone", target: "retired" },
           ],
         },

@@ -102,6 +102,8 @@ export const rootMachine = setup({
     }),
   },
   guards: {
+    hasWithdrawn: (_, withdrawn: boolean) => withdrawn,
+    mayYield: ({ context }) => context.idleMs !== undefined && !context.yielding,
     hasOwners: ({ context }) => context.owners.size > 0,
     hasNoOwners: ({ context }) => context.owners.size === 0,
     leavesWhenIdle: ({ context }) => context.idleMs !== undefined,
@@ -128,7 +130,7 @@ export const rootMachine = setup({
       on: {
         wake: { actions: { type: "wakeOwner", params: ({ event }) => event.sessionId } },
         yield: {
-          guard: ({ context }) => context.idleMs !== undefined && !context.yielding,
+          guard: "mayYield",
           target: ".idle",
           actions: [
             assign({ yielding: true }),
@@ -149,7 +151,10 @@ export const rootMachine = setup({
           invoke: {
             src: "withdraw",
             input: ({ context }) => context.port.withdraw,
-            onDone: [{ guard: ({ event }) => event.output, target: "#root.draining" }, { target: "idle" }],
+            onDone: [
+              { guard: { type: "hasWithdrawn", params: ({ event }) => event.output }, target: "#root.draining" },
+              { target: "idle" },
+            ],
             onError: "idle",
           },
         },

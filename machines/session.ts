@@ -99,6 +99,8 @@ export const sessionMachine = setup({
     }),
   },
   guards: {
+    taintsAgent: (_, reply: Reply) => reply.taintsAgent,
+    needsNoSettling: ({ context }) => context.settleMs === 0,
     needsNewAgent: ({ context }) => context.job !== undefined && context.awaitsAgent && !context.ending,
     needsRestart: ({ context }) => {
       const { difference, canRestart } = context.port.compare(context.job!);
@@ -228,7 +230,7 @@ export const sessionMachine = setup({
                 onDone: [
                   { guard: { type: "mayRetry", params: ({ event }) => event.output }, target: "backingOff" },
                   {
-                    guard: ({ event }) => event.output.taintsAgent,
+                    guard: { type: "taintsAgent", params: ({ event }) => event.output },
                     target: "#session.live.stopping",
                     actions: assign(({ context, event }) => afterReply(context, event.output)),
                   },
@@ -251,7 +253,7 @@ export const sessionMachine = setup({
             },
             backingOff: { after: { retry: "prompting" } },
             settling: {
-              always: { guard: ({ context }) => context.settleMs === 0, target: "#session.live.finished" },
+              always: { guard: "needsNoSettling", target: "#session.live.finished" },
               after: { settleLimit: "#session.live.finished" },
               initial: "listening",
               states: {
