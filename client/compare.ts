@@ -27,10 +27,9 @@ export async function runTrial(
     began = Date.now();
     return withOneShot(spec, async (channel) => {
       const request = await Request.submit(channel, command);
-      if (signal.aborted) void request.cancel();
-      else signal.addEventListener("abort", () => void request.cancel());
-      const outcome = await request.follow((events) =>
-        events.forEach((event) => event.type === "wire" && (reply += replyText(messagesOf(event)))),
+      const outcome = await request.follow(
+        (events) => events.forEach((event) => event.type === "wire" && (reply += replyText(messagesOf(event)))),
+        signal,
       );
       ended = Date.now();
       return outcome;

@@ -1,4 +1,5 @@
 import { LOCAL_HOME, LocalHost, type LocalSession } from "../actors/local-host.ts";
+import type { AgentHost } from "../actors/services/scope.ts";
 import { initialState, type SessionSpec } from "../model/session.ts";
 import { randomId } from "../transport/system/random.ts";
 
@@ -6,8 +7,9 @@ import { randomId } from "../transport/system/random.ts";
 export async function withOneShot<T>(
   spec: Pick<SessionSpec, "agent" | "cwd" | "options">,
   use: (session: LocalSession) => Promise<T>,
+  aroundSpawn?: AgentHost["aroundSpawn"],
 ): Promise<T> {
-  const host = new LocalHost();
+  const host = new LocalHost({ aroundSpawn });
   try {
     return await use(host.open(initialState({ ...spec, id: randomId(), home: LOCAL_HOME, createdAt: Date.now() })));
   } finally {

@@ -33,8 +33,12 @@ export class Request {
     this.feed = feed;
   }
 
-  /** Passes this request's events to `onEvents` until it has ended. A slow `onEvents` is waited for. */
-  async follow(onEvents?: (events: LogEvent[]) => unknown): Promise<Outcome> {
+  /** Passes this request's events to `onEvents` until it has ended. A slow `onEvents` is waited for. `cancelOn` cancels it. */
+  async follow(onEvents?: (events: LogEvent[]) => unknown, cancelOn?: AbortSignal): Promise<Outcome> {
+    // If the cancel cannot be sent, the feed fails too, and says why.
+    const cancel = () => void Promise.allSettled([this.cancel()]);
+    if (cancelOn?.aborted) cancel();
+    cancelOn?.addEventListener("abort", cancel);
     try {
       for await (const record of this.feed) {
         const own: LogEvent[] = [];
@@ -56,6 +60,7 @@ export class Request {
       const failure = failureOf(error);
       throw new AcpbusError({ ...failure, hint: failure.hint?.replace("<requestId>", this.id) });
     } finally {
+      cancelOn?.removeEventListener("abort", cancel);
       this.detach();
     }
   }
@@ -79,9 +84,11 @@ export class Request {
 export async function perform(
   channel: Channel,
   command: Command,
-  onEvents?: (events: LogEvent[]) => unknown,
+  { onEvents, signal }: { onEvents?(events: LogEvent[]): unknown; signal?: AbortSignal } = {},
 ): Promise<unknown> {
-  const { error, status, value } = await (await Request.submit(channel, command)).follow(onEvents);
+  signal?.throwIfAborted();
+  const request = await Request.submit(channel, command);
+  const { error, status, value } = await request.follow(onEvents, signal);
   if (error) throw new AcpbusError(error);
   if (status === "cancelled") throw runtimeError("CANCELLED", "The command was cancelled before it ran.");
   return value;

@@ -163,7 +163,7 @@ export class Sessions {
 
   private async configure(session: BusSession, { work, options, onEvents }: Opening): Promise<void> {
     const settings = options?.model ? { model: options.model } : undefined;
-    await perform(session, { settings, ...(await work()), kind: "configure" }, onEvents);
+    await perform(session, { settings, ...(await work()), kind: "configure" }, { onEvents });
     await session.refresh();
   }
 }

@@ -65,8 +65,6 @@ export class Turn implements AsyncIterable<SessionUpdate> {
   private async run({ signal, onPermissionRequest, onPrompted }: TurnHooks): Promise<TurnResult> {
     const over = new AbortController();
     const settle = (promise: Promise<unknown>) => void Promise.allSettled([promise]);
-    if (signal?.aborted) settle(this.cancel());
-    signal?.addEventListener("abort", () => settle(this.cancel()), { signal: over.signal });
     let text = "";
     const take = (event: LogEvent) => {
       if (event.type === "turn.prompted") onPrompted?.();
@@ -80,7 +78,7 @@ export class Turn implements AsyncIterable<SessionUpdate> {
       }
     };
     try {
-      return { ...(await this.request.follow((events) => events.forEach(take))), text };
+      return { ...(await this.request.follow((events) => events.forEach(take), signal)), text };
     } finally {
       this.ended = true;
       this.batches.end();

@@ -128,7 +128,7 @@ export const AGENTS: Record<string, AgentRow> = {
     quirks: { lacksAcp: { stderr: /--acp/, detailCode: "COPILOT_ACP_UNSUPPORTED" } },
   },
   antigravity: {
-    title: "Antigravity",
+    title: "Google Antigravity",
     argv: ["agy_acp_server.par", "--uid="],
     install: "Install Antigravity's ACP server.",
     quirks: { questionPrefix: "interaction_" },
@@ -160,14 +160,14 @@ export const AGENTS: Record<string, AgentRow> = {
   junie: { title: "Junie", argv: ["junie", "--acp=true"], install: "Install the JetBrains Junie CLI." },
   kilocode: {
     title: "Kilo Code",
-    argv: ["kilocode", "acp"],
+    argv: ["kilo", "acp"],
     packages: { "@kilocode/cli": "latest" },
     installScripts: true,
     acpxCommand: "npx -y @kilocode/cli acp",
   },
-  kimi: { title: "Kimi", argv: ["kimi", "acp"], install: "Install the Kimi CLI." },
+  kimi: { title: "Kimi Code", argv: ["kimi", "acp"], install: "Install the Kimi CLI." },
   kiro: { title: "Kiro", argv: ["kiro-cli-chat", "acp"], install: "Install the Kiro CLI." },
-  mcode: { title: "mcode", argv: ["mcode", "acp"], install: "Install the mcode CLI." },
+  mcode: { title: "MCode", argv: ["mcode", "acp"], install: "Install the mcode CLI." },
   mux: {
     title: "Mux",
     argv: ["mux", "acp"],

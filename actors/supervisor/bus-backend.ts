@@ -125,11 +125,11 @@ export class BusBackend implements SessionBackend {
 
   /** Drops a repeat: a client's second try, or a request whose end was stored just before a crash. */
   private async admit(stored: InboxEntry): Promise<Entry | undefined> {
-    const { requestId, seq, kind, command, timeoutMs, at } = stored;
+    const { requestId, seq, command, timeoutMs, at } = stored;
     if (this.pending.has(requestId)) return void (await this.inbox.remove(seq));
     // Only the head of the queue is kept in memory.
     this.pending.set(requestId, { seq, hasBody: !command, entry: this.pending.size < 2 ? stored : undefined });
-    if (kind === "prompt" && (await this.index.turn(this.options.session.id, requestId)) !== undefined) {
+    if ((await this.index.turn(this.options.session.id, requestId)) !== undefined) {
       return void (await this.remove(requestId));
     }
     return isWork(stored)

@@ -1,4 +1,4 @@
-import type { LogRecord } from "../../model/events.ts";
+import { isEnd, type LogRecord } from "../../model/events.ts";
 import { foldRecord, type SessionState } from "../../model/session.ts";
 import type { SessionIndex } from "../../transport/bus/session-index.ts";
 
@@ -21,10 +21,10 @@ export class Projection {
   }
 
   indexTurns(before: SessionState, record: LogRecord): void {
-    const ends = record.events.filter((event) => event.type === "turn.ended");
+    const ends = record.events.filter(isEnd);
     if (ends.length === 0) return;
     const { lastTurn, spec } = foldRecord(before, record);
-    // A turn that was withdrawn from the queue has nothing but its end.
+    // A command, or a turn that was withdrawn from the queue, has nothing but its end.
     const start = (requestId: string) => (lastTurn?.requestId === requestId ? lastTurn.firstSeq : record.firstSeq);
     const saves = ends.map(({ requestId }) => this.index.saveTurn(spec.id, requestId, start(requestId)));
     this.turns = Promise.all([this.turns, ...saves]).then(() => undefined);

@@ -9,13 +9,15 @@ import { agentByCommand, agentByName, type AgentChoice } from "../agents.ts";
 import { perform } from "../request.ts";
 import { AcpRuntimeError, rethrowAs } from "./errors.ts";
 import { runtimeCommand } from "./events.ts";
-import type { RuntimeSession } from "./session.ts";
+import type { RuntimeSession, SessionView } from "./session.ts";
 import { startTurn } from "./turn.ts";
 import type { AcpRuntimeEvent, AcpRuntimeHandle, AcpRuntimeTurn, AcpRuntimeTurnInput } from "./types.ts";
 
 interface WithHandle {
   handle: AcpRuntimeHandle;
 }
+
+type ControlInput = Pick<AcpRuntimeTurnInput, "handle" | "signal" | "assertActive">;
 
 const CONTROLS = ["session/set_mode", "session/set_model", "session/set_config_option", "session/status"];
 
@@ -25,6 +27,14 @@ export abstract class Runtime {
 
   /** @internal */
   protected abstract sessionOf(handle: AcpRuntimeHandle): Promise<RuntimeSession>;
+
+  /**
+   * For calls that must not reopen a closed session.
+   * @internal
+   */
+  protected viewOf(handle: AcpRuntimeHandle): Promise<SessionView> {
+    return this.sessionOf(handle);
+  }
 
   startTurn(input: AcpRuntimeTurnInput): AcpRuntimeTurn {
     this.requireRunning();
@@ -86,20 +96,27 @@ export abstract class Runtime {
     return { controls: [...CONTROLS], ...(configOptions && { configOptionKeys: configOptions.map(({ id }) => id) }) };
   }
 
-  async setMode({ handle, mode }: WithHandle & { mode: string }): Promise<void> {
-    await this.configure(handle, { mode });
+  async setMode({ mode, ...input }: ControlInput & { mode: string }): Promise<void> {
+    await this.configure(input, { mode });
   }
 
-  async setModel({ handle, model }: WithHandle & { model: string }): Promise<void> {
-    await this.configure(handle, { model });
+  async setModel({ model, ...input }: ControlInput & { model: string }): Promise<void> {
+    await this.configure(input, { model });
   }
 
   async setConfigOption({
-    handle,
     key,
     value,
-  }: WithHandle & { key: string; value: string }): Promise<{ configOptions: SessionConfigOption[] }> {
-    const session = await this.configure(handle, { options: { [key]: String(value) } });
+    ...input
+  }: ControlInput & { key: string; value: string }): Promise<{ configOptions: SessionConfigOption[] }> {
+    const { configOptionKeys: keys = [] } = await this.getCapabilities(input);
+    if (keys.length > 0 && ![...keys, "model", "mode"].includes(key)) {
+      throw new AcpRuntimeError(
+        "ACP_BACKEND_UNSUPPORTED_CONTROL",
+        `The agent has no option "${key}". It has: ${keys.join(", ")}.`,
+      );
+    }
+    const session = await this.configure(input, { options: { [key]: String(value) } });
     return { configOptions: (await session.state()).facts.configOptions ?? [] };
   }
 
@@ -111,16 +128,20 @@ export abstract class Runtime {
     if (this.isShutDown) throw new AcpRuntimeError("ACP_BACKEND_UNAVAILABLE", "The runtime is shut down.");
   }
 
-  private find(handle: AcpRuntimeHandle): Promise<RuntimeSession> {
+  private find(handle: AcpRuntimeHandle): Promise<SessionView> {
     this.requireRunning();
-    return this.sessionOf(handle).catch(rethrowAs("ACP_SESSION_INIT_FAILED"));
+    return this.viewOf(handle).catch(rethrowAs("ACP_SESSION_INIT_FAILED"));
   }
 
-  private async configure(handle: AcpRuntimeHandle, settings: Settings): Promise<RuntimeSession> {
-    const session = await this.find(handle);
-    await perform(session.channel, { kind: "configure", settings, ...(await session.work()) }).catch(
-      rethrowAs("ACP_TURN_FAILED"),
-    );
+  private async configure({ handle, signal, assertActive }: ControlInput, settings: Settings): Promise<RuntimeSession> {
+    this.requireRunning();
+    const session = await this.sessionOf(handle).catch(rethrowAs("ACP_SESSION_INIT_FAILED"));
+    const work = await session.work();
+    assertActive?.();
+    await perform(session.channel, { kind: "configure", settings, ...work }, { signal }).catch((error) => {
+      signal?.throwIfAborted();
+      rethrowAs("ACP_TURN_FAILED")(error);
+    });
     await session.afterRequest?.("configure");
     return session;
   }

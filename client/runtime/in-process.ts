@@ -20,7 +20,8 @@ import {
 } from "./handle-state.ts";
 import { type AcpProcessLifecycle, spawnHook } from "./lifecycle.ts";
 import { probeAgent } from "./probe.ts";
-import { RecordedSession, stateOfRecord } from "./recorded-session.ts";
+import type { SessionView } from "./session.ts";
+import { RecordedSession, stateOfRecord, viewOfRecord } from "./recorded-session.ts";
 import type {
   AcpPermissionHandler,
   AcpRuntimeEnsureInput,
@@ -78,7 +79,9 @@ export class AcpxRuntime extends Runtime {
       [...this.live.values()].find(({ channel }) => channel.sessionId === sessionId)?.channel.state.spec.name ?? "";
     this.host = new LocalHost({
       exitGraceMs: EXIT_GRACE_MS,
-      aroundSpawn: options.processLifecycle && spawnHook(options.processLifecycle, keyOf),
+      aroundSpawn:
+        options.processLifecycle &&
+        spawnHook(options.processLifecycle, (id) => ({ kind: "runtime-session", sessionKey: keyOf(id) })),
     });
   }
 
@@ -129,13 +132,11 @@ export class AcpxRuntime extends Runtime {
   }
 
   async doctor(): Promise<{ ok: boolean; message: string; code?: string; details?: string[] }> {
-    const { probeAgent: name = DEFAULT_AGENT, agentRegistry, cwd, agentProcessEnv, timeoutMs } = this.options;
+    const { probeAgent: name = DEFAULT_AGENT, agentRegistry, cwd, processLifecycle } = this.options;
+    const hook = processLifecycle && spawnHook(processLifecycle, () => ({ kind: "runtime-probe", agent: name }));
     const agent = chooseAgent(name, agentRegistry);
     const details = [`agent=${name}`, `command=${agent.key}`, `cwd=${cwd}`];
-    const report = await probeAgent(agent, cwd, "list", {
-      env: { ...process.env, ...agentProcessEnv },
-      timeoutMs,
-    }).then(
+    const report = await probeAgent(agent, "list", this.options, hook).then(
       ({ protocolVersion }) => ({
         ok: true,
         message: "The agent starts and speaks ACP.",
@@ -168,6 +169,21 @@ export class AcpxRuntime extends Runtime {
   protected async sessionOf(handle: AcpRuntimeHandle): Promise<RecordedSession> {
     const identity = identityOf(handle);
     return this.inOrder(identity.acpxRecordId, () => this.reopen(identity));
+  }
+
+  /** @internal */
+  protected override viewOf(handle: AcpRuntimeHandle): Promise<SessionView> {
+    const { acpxRecordId } = identityOf(handle);
+    return this.inOrder(
+      acpxRecordId,
+      async () => this.live.get(acpxRecordId) ?? viewOfRecord(await this.stored(acpxRecordId)),
+    );
+  }
+
+  private async stored(recordId: string): Promise<AcpSessionRecord> {
+    const stored = await this.options.sessionStore.load(recordId);
+    if (!stored) throw new AcpRuntimeError("ACP_SESSION_INIT_FAILED", `The store has no session ${recordId}.`);
+    return stored;
   }
 
   private requireScope({ sessionKey, agent }: Pick<AcpRuntimeEnsureInput, "sessionKey" | "agent">): void {
@@ -225,9 +241,7 @@ export class AcpxRuntime extends Runtime {
   private async reopen(identity: Identity): Promise<RecordedSession> {
     const live = this.live.get(identity.acpxRecordId);
     if (live) return live;
-    const stored = await this.options.sessionStore.load(identity.acpxRecordId);
-    if (!stored)
-      throw new AcpRuntimeError("ACP_SESSION_INIT_FAILED", `The store has no session ${identity.acpxRecordId}.`);
+    const stored = await this.stored(identity.acpxRecordId);
     return this.open(identity, stateOfRecord(stored), stored);
   }
 
@@ -245,26 +259,26 @@ export class AcpxRuntime extends Runtime {
       agentCommand: acpxCommandOf(agent.key),
       agentArgv: agent.argv,
     };
-    const overrides = Object.entries(sessionPermissions?.(context) ?? {}).filter(([, value]) => value !== undefined);
-    const own: PermissionOptions = { ...common, ...Object.fromEntries(overrides) };
     const storedEnv = (earlier?.acpx?.session_options as { env?: Record<string, string> } | undefined)?.env;
-    const env = { ...process.env, ...(sessionEnv ?? storedEnv), ...agentProcessEnv };
-    const fixed = {
-      ...own,
-      env,
-      ttlMs: 0,
-      mcpServers: typeof mcpServers === "function" ? mcpServers(context) : mcpServers,
+    const resolve = () => {
+      const overrides = Object.entries(sessionPermissions?.(context) ?? {}).filter(([, value]) => value !== undefined);
+      const own: PermissionOptions = { ...common, ...Object.fromEntries(overrides) };
+      const env = { ...process.env, ...(sessionEnv ?? storedEnv), ...agentProcessEnv };
+      return { ...own, env, ttlMs: 0, mcpServers: typeof mcpServers === "function" ? mcpServers(context) : mcpServers };
     };
-    const session = new RecordedSession({
+    let resolved: ReturnType<typeof resolve> | undefined;
+    const session: RecordedSession = new RecordedSession({
       host: this.host,
       store: sessionStore,
       recordId: identity.acpxRecordId,
       state,
       earlier,
       oneShot: identity.mode === "oneshot",
-      onPermissionRequest: own.onPermissionRequest,
+      permissionHandler: () => resolved?.onPermissionRequest,
       work: async (extra) => {
-        const work = await prepareWork(agent, { ...fixed, ...extra });
+        // Asked again for each start of the agent, since hosts make short-lived MCP tokens there.
+        if (!resolved || !(session.channel.state.agent || session.channel.firstPrompt)) resolved = resolve();
+        const work = await prepareWork(agent, { ...resolved, asks: resolved.onPermissionRequest && "all", ...extra });
         this.requireRunning();
         return work;
       },

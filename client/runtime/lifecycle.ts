@@ -4,7 +4,7 @@ import { isoTime } from "../../model/time.ts";
 
 export interface AcpProcessLaunch {
   launchId: string;
-  scope: { kind: "runtime-session"; sessionKey: string };
+  scope: { kind: "runtime-session"; sessionKey: string } | { kind: "runtime-probe"; agent: string };
   command: string;
   args: string[];
   cwd: string;
@@ -23,13 +23,13 @@ export interface AcpProcessLifecycle {
 /** @internal */
 export function spawnHook(
   hooks: AcpProcessLifecycle,
-  sessionKeyOf: (sessionId: string) => string,
+  scopeOf: (sessionId: string) => AcpProcessLaunch["scope"],
 ): AgentHost["aroundSpawn"] {
   const inform = (call: () => unknown) => void Promise.allSettled([Promise.resolve().then(call)]);
   return async ({ sessionId, argv: [command, ...args], cwd }, spawn) => {
     const launch: AcpProcessLaunch = {
       launchId: randomUUID(),
-      scope: { kind: "runtime-session", sessionKey: sessionKeyOf(sessionId) },
+      scope: scopeOf(sessionId),
       command: command!,
       args,
       cwd,

@@ -1,35 +1,48 @@
+import type { LocalSession } from "../../actors/local-host.ts";
+import type { AgentHost } from "../../actors/services/scope.ts";
 import type { AgentFacts } from "../../model/agent-facts.ts";
 import type { AgentChoice } from "../agents.ts";
 import { realDirectory } from "../directory.ts";
 import { withOneShot } from "../one-shot.ts";
-import type { WorkOptions } from "../options.ts";
 import { perform } from "../request.ts";
 import { prepareWork } from "../work.ts";
 import { chooseAgent, runtimeModels } from "./base.ts";
 
-/** Starts an agent only to hear what it says of itself. `configure` also opens a conversation; `list` does not. */
+export interface ProbeOptions {
+  cwd: string;
+  timeoutMs?: number;
+  /** Added to the agent's environment. */
+  agentProcessEnv?: Record<string, string>;
+  signal?: AbortSignal;
+}
+
+/**
+ * Starts an agent only to hear what it says of itself. `configure` also opens a conversation; `list` does not.
+ * @internal
+ */
 export async function probeAgent(
   agent: AgentChoice,
-  cwd: string,
   kind: "configure" | "list",
-  options: WorkOptions,
+  options: ProbeOptions,
+  aroundSpawn?: AgentHost["aroundSpawn"],
 ): Promise<AgentFacts> {
-  const work = await prepareWork(agent, { ...options, permissionMode: "deny-all", permissionPolicy: undefined });
-  return withOneShot({ agent: agent.key, cwd: realDirectory(cwd) }, async (session) => {
-    await perform(session, { kind, ...work });
-    return session.state.facts;
+  const { cwd, timeoutMs, agentProcessEnv, signal } = options;
+  const work = await prepareWork(agent, {
+    env: { ...process.env, ...agentProcessEnv },
+    timeoutMs,
+    permissionMode: "deny-all",
   });
+  const probe = async (session: LocalSession) => {
+    await perform(session, { kind, ...work }, { signal }).finally(() => signal?.throwIfAborted());
+    return session.state.facts;
+  };
+  return withOneShot({ agent: agent.key, cwd: realDirectory(cwd) }, probe, aroundSpawn);
 }
 
 export async function inspectAgentModels({
   agentCommand,
-  cwd,
   ...options
-}: {
-  agentCommand: string | string[];
-  cwd: string;
-  timeoutMs?: number;
-}) {
+}: ProbeOptions & { agentCommand: string | string[] }) {
   const agent = chooseAgent("", { list: () => [], resolve: () => agentCommand });
-  return runtimeModels(await probeAgent(agent, cwd, "configure", options));
+  return runtimeModels(await probeAgent(agent, "configure", options));
 }

@@ -3,13 +3,14 @@ import { agentOfRecord, importSteps, specOf, tokensOfRecord } from "../../model/
 import { parseRecord } from "../../model/acpx/parse.ts";
 import { camelCased, diskRecord, snakeCased } from "../../model/acpx/record.ts";
 import type { Work } from "../../model/commands.ts";
+import { labelled } from "../../model/ids.ts";
 import { foldRecord, initialState, type SessionState } from "../../model/session.ts";
 import { Transcript } from "../../model/transcript.ts";
 import type { TokenUsage } from "../../model/usage.ts";
 import { randomId } from "../../transport/system/random.ts";
 import { newRequestId, perform } from "../request.ts";
-import type { RuntimeSession } from "./session.ts";
-import type { AcpPermissionHandler, AcpSessionRecord, AcpSessionStore } from "./types.ts";
+import type { RuntimeSession, SessionView } from "./session.ts";
+import type { AcpSessionRecord, AcpSessionStore } from "./types.ts";
 
 export interface RecordedSessionOptions {
   host: LocalHost;
@@ -21,7 +22,7 @@ export interface RecordedSessionOptions {
   /** Its agent is stopped after each turn. */
   oneShot: boolean;
   work: RuntimeSession["work"];
-  onPermissionRequest?: AcpPermissionHandler;
+  permissionHandler: RuntimeSession["permissionHandler"];
 }
 
 /** The state that a stored record stands for. */
@@ -41,14 +42,39 @@ export function stateOfRecord(stored: AcpSessionRecord): SessionState {
     firstSeq: index + 1,
     bytes: 0,
   }));
-  return { ...records.reduce(foldRecord, initialState(spec)), lastTurn: undefined };
+  const state = records.reduce(foldRecord, initialState(spec));
+  const lastTurn =
+    typeof stored.lastRequestId === "string"
+      ? {
+          requestId: labelled("", stored.lastRequestId),
+          firstSeq: 0,
+          at: Date.parse(String(stored.lastPromptAt)) || state.lastUsedAt,
+        }
+      : undefined;
+  return { ...state, lastTurn };
+}
+
+/** A session that is only in the store. Nothing of it is running. */
+export function viewOfRecord(stored: AcpSessionRecord): SessionView {
+  const state = stateOfRecord(stored);
+  return {
+    state: async () => ({ ...state, closedAt: stored.closed ? state.lastUsedAt : undefined }),
+    usageByRequest: async () => usageOfRecord(stored),
+    async cancelCurrent() {},
+  };
+}
+
+function usageOfRecord(stored?: AcpSessionRecord): Record<string, TokenUsage> {
+  return Object.fromEntries(
+    Object.entries(stored?.request_token_usage ?? {}).map(([id, counts]) => [id, tokensOfRecord(counts) ?? {}]),
+  );
 }
 
 /** A session in this process, mirrored to the caller's store after each request. */
 export class RecordedSession implements RuntimeSession {
   readonly channel: LocalSession;
   readonly work: RuntimeSession["work"];
-  readonly onPermissionRequest?: AcpPermissionHandler;
+  readonly permissionHandler: RuntimeSession["permissionHandler"];
   private readonly options: RecordedSessionOptions;
   private readonly transcript = new Transcript();
   private saving: Promise<unknown> = Promise.resolve();
@@ -57,7 +83,7 @@ export class RecordedSession implements RuntimeSession {
   constructor(options: RecordedSessionOptions) {
     this.options = options;
     this.work = options.work;
-    this.onPermissionRequest = options.onPermissionRequest;
+    this.permissionHandler = options.permissionHandler;
     this.channel = options.host.open(options.state);
     this.channel.onRecord = (record) => this.transcript.add(record);
   }
@@ -67,11 +93,7 @@ export class RecordedSession implements RuntimeSession {
   }
 
   async usageByRequest(): Promise<Record<string, TokenUsage>> {
-    const earlier = Object.entries(this.options.earlier?.request_token_usage ?? {}).map(([id, counts]) => [
-      id,
-      tokensOfRecord(counts),
-    ]);
-    return { ...Object.fromEntries(earlier), ...this.transcript.usageByRequest() };
+    return { ...usageOfRecord(this.options.earlier), ...this.transcript.usageByRequest() };
   }
 
   async cancelCurrent(): Promise<void> {
@@ -111,8 +133,6 @@ export class RecordedSession implements RuntimeSession {
       ...earlier,
       ...camelCased(now),
       acpxRecordId: recordId,
-      lastRequestId: now.last_request_id ?? earlier?.lastRequestId,
-      lastPromptAt: now.last_prompt_at ?? earlier?.lastPromptAt,
       messages: [...(earlier?.messages ?? []), ...now.messages],
       request_token_usage: { ...(earlier?.request_token_usage as object), ...now.request_token_usage },
       acpx: {

@@ -8,7 +8,8 @@ import type { AcpPermissionHandler } from "./types.ts";
 /** What the runtime's calls need of a session, whether it is in this process or on the bus. */
 export interface RuntimeSession {
   channel: Channel;
-  onPermissionRequest?: AcpPermissionHandler;
+  /** The handler for turns that bring none, as of the last `work`. */
+  permissionHandler?(): AcpPermissionHandler | undefined;
   state(): Promise<SessionState>;
   usageByRequest(): Promise<Record<string, TokenUsage>>;
   work(
@@ -19,3 +20,5 @@ export interface RuntimeSession {
   guard?(requestId: string, check: () => void): void;
   afterRequest?(kind: Work["kind"]): Promise<void>;
 }
+
+export type SessionView = Pick<RuntimeSession, "state" | "usageByRequest" | "cancelCurrent">;

@@ -25,12 +25,15 @@ export function startTurn(find: () => Promise<RuntimeSession>, input: AcpRuntime
   const session = find();
 
   const turn = session.then(async (found) => {
-    const decide = input.onPermissionRequest ?? found.onPermissionRequest;
+    const work = await found.work({
+      ...(timeoutMs && { timeoutMs }),
+      ...(input.onPermissionRequest && { asks: "all" }),
+    });
+    const decide = input.onPermissionRequest ?? found.permissionHandler?.();
     const onPermissionRequest: PermissionHandler | undefined =
       decide &&
       (async ({ kind, request }, context) =>
         (await decide({ sessionId: request.sessionId, raw: request, inferredKind: kind }, context))?.outcome);
-    const work = await found.work({ ...(timeoutMs && { timeoutMs }), asks: decide && "all" });
     if (signal.aborted) return undefined;
     assertActive?.();
     const id = labelled(newRequestId(found.channel), requestId);
