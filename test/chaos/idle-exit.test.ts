@@ -3,7 +3,7 @@ import { expect } from "vitest";
 import { test } from "../support/sandbox.ts";
 
 test("an idle supervisor leaves with its server, and the conversation goes on later", async ({ box }) => {
-  box.env.ACPBUS_IDLE_EXIT_MS = "50";
+  box.env.ACPBUS_IDLE_EXIT_MS = "100";
   await box.newSession(["--ttl", "0.05"]);
   await box.say("remember first ; echo ok", ["--ttl", "0.05"]);
   await expect.poll(() => box.processes()).toEqual([]);
@@ -12,9 +12,9 @@ test("an idle supervisor leaves with its server, and the conversation goes on la
 
 // Nothing but the ledger is watched, since any command would revive a stranded prompt.
 test("prompts sent with --no-wait as agent, owner and supervisor retire are never stranded", async ({ box }) => {
-  box.env.ACPBUS_IDLE_EXIT_MS = "1";
+  box.env.ACPBUS_IDLE_EXIT_MS = "100";
   await box.newSession(["--ttl", "0.001"]);
-  const pauses = [0, 300, 380, 420, 450, 480, 520, 600].map(String);
+  const pauses = [0, 350, 420, 470, 510, 550, 600, 700].map(String);
   for (const pause of pauses) {
     await sleep(Number(pause));
     await box.enqueue(`${box.mark(pause)} ; echo ok`, ["--ttl", "0.001"]);

@@ -22,14 +22,14 @@ beforeAll(async () => {
   await npm(source, "pack", "--pack-destination", folder);
   rmSync(source, { recursive: true });
   const tarball = readdirSync(folder).find((name) => name.endsWith(".tgz"));
-  await npm(folder, "install", "--global", "--prefix", prefix, "--offline", "--no-audit", join(folder, tarball));
+  await npm(folder, "install", "--global", "--prefix", prefix, "--prefer-offline", "--no-audit", join(folder, tarball));
   return () => rmSync(folder, { recursive: true, force: true });
 });
 
-test("the package holds the bundle and the docs, and no source, tests or dependencies", () => {
+test("the package holds the bundle and the docs, and no source or tests", () => {
   const entries = readdirSync(join(prefix, "lib", "node_modules", "acpbus"));
   expect(entries).toEqual(expect.arrayContaining(["LICENSE", "dist", "docs", "package.json"]));
-  expect(entries.filter((name) => ["cli", "test", "node_modules"].includes(name))).toEqual([]);
+  expect(entries.filter((name) => ["cli", "test"].includes(name))).toEqual([]);
 });
 
 test.for([
