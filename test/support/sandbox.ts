@@ -87,7 +87,8 @@ export class Sandbox {
   private readonly commands = new Set<number>();
 
   constructor() {
-    for (const folder of [this.home, this.bin, join(this.project, ".git")]) mkdirSync(folder, { recursive: true });
+    for (const folder of [this.home, this.bin]) mkdirSync(folder);
+    this.write(".git/HEAD", "ref: refs/heads/main\n");
   }
 
   /** The value of `--agent` that runs the fixture agent. */
