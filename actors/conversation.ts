@@ -3,19 +3,26 @@ import type { Life } from "../machines/keeper.ts";
 import type { AgentSignal, SessionPort } from "../machines/session.ts";
 import { reloadMethod } from "../model/agent-facts.ts";
 import type { Answer, Job } from "../model/commands.ts";
-import { AcpbusError, failureOf } from "../model/errors.ts";
+import { AcpbusError, type Failure, failureOf } from "../model/errors.ts";
 import { unsupportedContent } from "../model/handshake.ts";
 import { launchDifference, numericVariable } from "../model/launch.ts";
-import { failed, type Outcome } from "../model/outcome.ts";
+import { CANCELLED, failed, type Outcome } from "../model/outcome.ts";
 import { type Reply, replyOf, replyOfFailure } from "../model/reply.ts";
 import { mergeSettings, normalizeSettings } from "../model/settings.ts";
-import { type Cost, costSince } from "../model/usage.ts";
+import { Meter, refusalToSpend } from "../model/meter.ts";
+import { unmeasuredBudget } from "../model/budget.ts";
+import { isRestricted, refusalToRun } from "../model/rules/binding.ts";
+import { agentDirectory, totalUsage } from "../model/session.ts";
+import { placeAt } from "../transport/system/place.ts";
+import { isRunning } from "../transport/system/process-table.ts";
 import { Agent } from "./agent/agent.ts";
 import { applySettings } from "./agent/apply-settings.ts";
+import { Gate } from "./gate.ts";
 import type { Journal } from "./journal.ts";
 import type { AgentHost } from "./services/scope.ts";
 import { Turn } from "./turn.ts";
 
+const CALLER_CHECK_MS = 250;
 const STARTUP_MS = 60_000;
 
 /** Carries out the session machine's decisions on the current agent. */
@@ -24,7 +31,8 @@ export class Conversation implements SessionPort {
   private readonly host: AgentHost;
   private agent?: Agent;
   private turn?: Turn;
-  private costBefore?: Cost;
+  private meter?: Meter;
+  private callerWatch?: NodeJS.Timeout;
   private signal?: (signal: AgentSignal) => void;
 
   constructor(journal: () => Journal, host: AgentHost) {
@@ -39,6 +47,8 @@ export class Conversation implements SessionPort {
       journal,
       host: this.host,
       signal: (signal) => this.signal?.(signal),
+      onToolCompleted: (call) => this.abortFor(this.turn?.gate.violation(call, agent.quirks)),
+      onOutput: () => this.abortFor(this.meter?.overrun(agent.facts.cost, this.turn?.tracker.perCallTokens)),
     }));
     this.begin(job);
     const { env } = job.caller;
@@ -55,28 +65,51 @@ export class Conversation implements SessionPort {
     };
   }
 
-  compare(job: Job) {
-    const { launchedFor, facts } = this.agent!;
+  compare(job: Job): ReturnType<SessionPort["compare"]> {
+    const { launchedFor, facts, quirks } = this.agent!;
+    const rebinds =
+      quirks.askingVariables && isRestricted(launchedFor.options.permissions) !== isRestricted(job.options.permissions);
     const canRestart = reloadMethod(facts) !== undefined || this.journal().state.conversation === "empty";
-    return { difference: launchDifference(launchedFor, job), canRestart };
+    return { difference: rebinds ? "identity" : launchDifference(launchedFor, job), canRestart };
   }
 
   begin(job: Job): void {
-    this.turn = new Turn(job);
-    this.costBefore = this.agent!.facts.cost ?? this.journal().state.facts.cost;
+    const journal = this.journal();
+    const locate = () => placeAt(agentDirectory(journal.state.spec), this.host.home, job.caller.env.HOME);
+    this.turn = new Turn(job, new Gate(job, journal, locate));
     this.agent!.begin(this.turn);
+    const { boundTo } = job.options;
+    clearInterval(this.callerWatch);
+    if (boundTo)
+      this.callerWatch = setInterval(
+        () => isRunning(boundTo) || this.signal?.({ type: "abort", outcome: CANCELLED }),
+        CALLER_CHECK_MS,
+      );
   }
 
   configure = async (): Promise<void> => {
-    const { agent, journal, job } = { agent: this.agent!, journal: this.journal(), job: this.turn!.job };
+    const { agent, journal, turn } = { agent: this.agent!, journal: this.journal(), turn: this.turn! };
+    const { job } = turn;
     if (job.kind === "list") return;
-    const unsupported =
-      job.kind === "prompt" && unsupportedContent(job.prompt, agent.facts.capabilities?.promptCapabilities);
-    if (unsupported) throw new AcpbusError(unsupported);
     const chosen = job.settings && normalizeSettings(job.settings, agent.facts);
-    const saved = journal.state.settings;
-    await applySettings(agent, saved, chosen);
-    if (chosen) journal.append({ type: "session.configured", settings: mergeSettings(saved, chosen) });
+    const { settings: saved, facts } = journal.state;
+    const settings = mergeSettings(saved, chosen);
+    const { permissions } = job.options;
+    const refusal =
+      job.kind === "prompt" &&
+      (unsupportedContent(job.prompt, agent.facts.capabilities?.promptCapabilities) ??
+        refusalToRun(permissions, agent.quirks, agent.facts.name));
+    const unmeasured = unmeasuredBudget(settings.budget, agent.quirks);
+    if (refusal || unmeasured) throw new AcpbusError(refusal || unmeasured!);
+    await applySettings(agent, saved, chosen, job.kind === "prompt" ? permissions : undefined);
+    if (chosen) journal.append({ type: "session.configured", settings });
+    if (job.kind !== "prompt") return;
+    // What the agent has reported so far must be in the state that the budget is checked against.
+    if (settings.budget) await journal.commit();
+    const spent = refusalToSpend(settings.budget, journal.state);
+    if (spent) throw new AcpbusError(spent);
+    this.meter = new Meter(settings.budget, totalUsage(journal.state), agent.facts.cost ?? facts.cost);
+    turn.awaitsCost = settings.budget?.maxCost !== undefined;
   };
 
   list = async (): Promise<unknown> => {
@@ -104,13 +137,14 @@ export class Conversation implements SessionPort {
     this.agent!.cancel();
   }
 
-  answer(questionId: string, answer?: Answer): boolean {
-    return this.turn?.answer(questionId, answer) ?? false;
+  answer(questionId: string, answer?: Answer, who?: string): boolean {
+    return this.turn?.gate.answer(questionId, answer, who) ?? false;
   }
 
   conclude(outcome: Outcome): Outcome {
-    const { turn, agent } = this;
-    this.turn = undefined;
+    const { turn, agent, meter } = this;
+    this.turn = this.meter = undefined;
+    clearInterval(this.callerWatch);
     if (!turn) return outcome;
     agent?.end();
     const lacksAcp = outcome.error?.detailCode === "AGENT_STARTUP_FAILED" && agent?.quirks.lacksAcp;
@@ -121,11 +155,10 @@ export class Conversation implements SessionPort {
         hint: "Upgrade it to a release that speaks ACP.",
       });
     }
-    const total = agent?.facts.cost;
+    const { tally } = turn.gate;
     return {
-      ...outcome,
-      cost: total && total !== this.costBefore ? { ...total, amount: costSince(this.costBefore, total) } : undefined,
-      permissions: turn.tally.requested > 0 ? turn.tally : undefined,
+      ...(meter?.close(outcome, agent?.facts.cost) ?? outcome),
+      permissions: tally.requested > 0 ? tally : undefined,
     };
   }
 
@@ -135,6 +168,11 @@ export class Conversation implements SessionPort {
   };
 
   async dispose(): Promise<void> {
+    clearInterval(this.callerWatch);
     await this.agent?.dispose();
+  }
+
+  private abortFor(failure: Failure | undefined): void {
+    if (failure) this.signal?.({ type: "abort", outcome: failed(failure) });
   }
 }

@@ -64,7 +64,7 @@ export function newOwnerLife(backend: SessionBackend, owner: Owner, host: AgentH
       void removal.then(() => removals.delete(removal));
       return stored;
     },
-    answer: (questionId, answer) => conversation.answer(questionId, answer),
+    answer: (...args) => conversation.answer(...args),
     close: () => journal.commit({ type: "session.closed" }),
     async release() {
       await journal.commit({ type: "owner.released" });

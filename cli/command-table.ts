@@ -31,6 +31,7 @@ const settings = () => import("./commands/set.ts");
 const history = () => import("./commands/sessions-history.ts");
 const archives = () => import("./commands/sessions-archive.ts");
 const queue = () => import("./commands/queue.ts");
+const approvals = () => import("./commands/approvals.ts");
 const config = () => import("./commands/config.ts");
 
 export const COMMANDS: Record<string, CommandSpec> = {
@@ -154,6 +155,40 @@ export const COMMANDS: Record<string, CommandSpec> = {
     summary: "Cancel waiting prompts",
     examples: ["codex queue drop --all"],
     load: from(queue, "drop"),
+  },
+  "approvals list": {
+    agent: "added",
+    summary: "List the permission requests that wait for an answer",
+    load: from(approvals, "list"),
+  },
+  "approvals allow": {
+    args: "<id>",
+    agent: "added",
+    summary: "Allow a waiting request, once",
+    load: from(approvals, "allow"),
+  },
+  "approvals deny": {
+    args: "<id>",
+    agent: "added",
+    summary: "Refuse a waiting request",
+    load: from(approvals, "deny"),
+  },
+  "approvals log": {
+    flags: ["session"],
+    agent: "added",
+    summary: "Show a session's permission decisions, and who made each",
+    load: from(approvals, "log"),
+  },
+  "policy check": {
+    args: "[kind] [paths-or-command...]",
+    flags: ["kind", "path", "command"],
+    agent: "none",
+    summary: "Say how a request would be decided, and by which rule",
+    examples: [
+      "policy check edit src/main.ts .env",
+      "--policy policy.json policy check execute 'npm test && git push'",
+    ],
+    load: from(() => import("./commands/policy.ts"), "check"),
   },
   compare: {
     args: "<agent...> [prompt]",

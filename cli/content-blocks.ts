@@ -1,7 +1,6 @@
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import * as z from "zod/mini";
-import { toDotPath } from "zod/v4/core";
-import english from "zod/v4/locales/en.js";
+import { checked } from "../model/schemas.ts";
 import { badInput, type Source } from "./user-files.ts";
 
 const base64 = z.string().check(z.regex(/^[A-Za-z0-9+/]+={0,2}$/, "must be base64"));
@@ -25,11 +24,8 @@ const blocks = z.array(
 );
 
 export function checkBlocks(list: unknown[], source: Source): ContentBlock[] {
-  const { data, error } = z.safeParse(blocks, list, { error: english().localeError });
-  // ACP requires a link's name.
-  if (data)
-    return data.map((block) => (block.type === "resource_link" ? { ...block, name: block.name ?? block.uri } : block));
-  const { path, message } = error.issues[0]!;
   const hint = "A JSON array of objects is read as ACP content blocks. To send it as text, put a word before it.";
-  throw badInput(source, `prompt${toDotPath(path)}: ${message}`, hint);
+  const valid = checked(blocks, list, (problem) => badInput(source, `prompt${problem}`, hint));
+  // ACP requires a link's name.
+  return valid.map((block) => (block.type === "resource_link" ? { ...block, name: block.name ?? block.uri } : block));
 }

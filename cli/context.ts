@@ -49,6 +49,11 @@ export class Context {
     return this.invocation.agentName !== undefined || this.flags.agent !== undefined;
   }
 
+  /** For commands that cover every agent unless one is named. */
+  includesAgent(key: string): boolean {
+    return !this.namesAgent || this.agent.key === key;
+  }
+
   get agent(): NamedAgent {
     const { agent: command } = this.flags;
     if (command !== undefined) {

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { acpxHome } from "./config/config.ts";
+import { acpxHome } from "../transport/system/home.ts";
 import type { BusSession } from "../client/bus-session.ts";
 import { type LocalScope, searchPath } from "../client/sessions.ts";
 import { joinCommandLine } from "../model/command-line.ts";

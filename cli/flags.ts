@@ -1,3 +1,5 @@
+import { NON_INTERACTIVE_POLICIES } from "../model/permissions.ts";
+
 export interface Flag {
   /** How its value is shown in help. Without one, the flag is a switch. */
   value?: string;
@@ -16,7 +18,12 @@ export const GLOBAL_FLAGS = {
   "approve-all": { help: "Allow everything that the agent asks for" },
   "approve-reads": { help: "Allow reads and searches, and ask about the rest (default)" },
   "deny-all": { help: "Refuse everything that the agent asks for" },
-  "non-interactive-permissions": { value: "<policy>", choices: ["deny", "fail"], help: "When nobody can be asked" },
+  "non-interactive-permissions": {
+    value: "<policy>",
+    choices: NON_INTERACTIVE_POLICIES,
+    help: "With no terminal to ask on; wait is for `approvals`",
+  },
+  "approval-timeout": { value: "<seconds>", help: "Deny a request that has waited this long (default 900)" },
   policy: { value: "<json-or-file>", aliases: ["permission-policy"], help: "Permission policy" },
   "auth-policy": {
     value: "<policy>",
@@ -29,6 +36,8 @@ export const GLOBAL_FLAGS = {
   timeout: { value: "<seconds>", help: "Cancel and exit 3 after this long, time in the queue included" },
   ttl: { value: "<seconds>", help: "Keep an idle agent up this long; 0 is forever (default 300)" },
   model: { value: "<id>", help: "The model to use" },
+  "max-tokens": { value: "<count>", help: "The session's budget of tokens; exit 6 past it. `none` lifts it" },
+  "max-cost": { value: "<amount>", help: "The session's budget of money, likewise" },
   "allowed-tools": { value: "<a,b>", help: 'Tools that a new session may use; "" is none' },
   "max-turns": { value: "<count>", help: "A new session's limit of model turns" },
   "system-prompt": { value: "<text>", help: "Replace a new session's system prompt" },
@@ -66,6 +75,9 @@ export const COMMAND_FLAGS = {
   json: { help: "The same as --format json" },
   parallel: { help: "Run the agents at once, each in its own git worktree" },
   by: { value: "<grouping>", choices: ["agent", "session", "day"], help: "What each row sums" },
+  kind: { value: "<kind>", help: "The tool kind, if it is not the first argument" },
+  path: { value: "<path>", repeatable: true, help: "A path that the request touches" },
+  command: { value: "<line>", help: "The shell line that it runs" },
   all: { help: "Include all of them" },
   "on-demand": { help: "Log only to the file, and exit when idle" },
 } as const satisfies Record<string, Flag>;

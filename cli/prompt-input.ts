@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import { checkedPrompt, promptLimit, promptTooLarge } from "../client/work.ts";
 import { AcpbusError, hasErrno, messageOf } from "../model/errors.ts";
-import { isObject } from "../model/wire.ts";
+import { isObject, parseJson } from "../model/wire.ts";
 import type { Context } from "./context.ts";
 import { badInput, decodeText, type Source } from "./user-files.ts";
 
@@ -42,15 +42,7 @@ const withUnixLines = (text: string) => (/(?<!\r)\n/.test(text) ? text : text.re
 
 async function blocksOf(text: string, source: Source): Promise<ContentBlock[]> {
   if (text === "") return [];
-  const list = text.startsWith("[") ? parseArray(text) : undefined;
+  const list = text.startsWith("[") ? (parseJson(text) as unknown[] | undefined) : undefined;
   if (!list || (list.length > 0 && !list.some(isObject))) return [{ type: "text", text }];
   return (await import("./content-blocks.ts")).checkBlocks(list, source);
-}
-
-function parseArray(text: string): unknown[] | undefined {
-  try {
-    return JSON.parse(text) as unknown[];
-  } catch {
-    return undefined;
-  }
 }

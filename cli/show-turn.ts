@@ -2,9 +2,10 @@ import type { Request } from "../client/request.ts";
 import { ERROR_CODES, messageOf } from "../model/errors.ts";
 import type { LogEvent } from "../model/events.ts";
 import { failureOfOutcome, type Outcome } from "../model/outcome.ts";
-import type { PermissionQuestion } from "../model/permissions.ts";
+import { allows } from "../model/permissions.ts";
 import type { Context } from "./context.ts";
 import { inert } from "./render/inert.ts";
+import { describeRuling } from "./render/question.ts";
 import { messageRenderer, trafficRenderer } from "./render/turn.ts";
 import { describeCost, describeTokens } from "./render/usage.ts";
 import { WaitingLine } from "./render/waiting-line.ts";
@@ -30,9 +31,6 @@ export async function showTurn(
   const waiting =
     output.format === "text" && process.stderr.isTTY && process.stdout.isTTY ? new WaitingLine() : undefined;
   const report = (error: unknown) => output.note(messageOf(error));
-  const over = new AbortController();
-  let questions = Promise.resolve();
-  let asking = 0;
   let interrupted = false;
   let atLineStart = true;
   let label = "queued";
@@ -45,17 +43,8 @@ export async function showTurn(
   };
   process.on("SIGINT", onInterrupt);
   const started = start();
-
-  function ask(question: PermissionQuestion): void {
-    asking++;
-    questions = questions
-      .then(async () => {
-        const answer = await (await import("./ask.ts")).askOnTerminal(question, over.signal);
-        if (answer) await (await started).answer(question.id, answer);
-      })
-      .catch(report)
-      .finally(() => asking--);
-  }
+  const questions =
+    owned && output.canAsk ? new (await import("./ask.ts")).TerminalQuestions(started, report) : undefined;
 
   async function print(events: LogEvent[]): Promise<void> {
     waiting?.hide();
@@ -65,14 +54,24 @@ export async function showTurn(
       else if (event.type === "agent.stderr" && flags.verbose) output.stderr(inert(event.text));
       else if (event.type === "turn.started") label = "starting the agent";
       else if (event.type === "turn.prompted") label = "working";
-      else if (event.type === "permission.asked" && owned) {
+      else if (event.type === "permission.asked") {
         if (process.stdout.isTTY) text += renderer.endLine();
-        ask(event.question);
+        await output.write(text);
+        text = "";
+        const { id, title } = event.question;
+        label = "waiting for approval";
+        if (questions) questions.ask(event.question);
+        else output.progress(`waiting for approval of "${title}": acpbus approvals allow ${id}`);
+      } else if (event.type === "permission.decided") {
+        questions?.withdraw(event.id);
+        label = "working";
+        if (!allows(event.answer) && event.by.source !== "cancel")
+          text += renderer.notice?.(describeRuling(event)) ?? "";
       }
     }
     await output.write(text);
     if (text) atLineStart = text.endsWith("\n");
-    if (atLineStart && asking === 0) waiting?.show(label);
+    if (atLineStart && !questions?.isAsking) waiting?.show(label);
   }
 
   try {
@@ -84,7 +83,7 @@ export async function showTurn(
     return interrupted ? EXIT_INTERRUPTED : code;
   } finally {
     waiting?.stop();
-    over.abort();
+    questions?.withdrawAll();
     process.off("SIGINT", onInterrupt);
   }
 }
@@ -97,7 +96,7 @@ async function conclude({ output }: Context, outcome: Outcome, sessionId: string
   const failure = failureOfOutcome(outcome);
   if (!failure) return 0;
   // The agent's own error and a denial are in the turn's output already, except in quiet format.
-  if (format !== "quiet" && (failure.agentError || failure.code === "PERMISSION_DENIED"))
+  if (format !== "quiet" && (failure.agentError || (failure.code === "PERMISSION_DENIED" && !outcome.error)))
     return ERROR_CODES[failure.code].exit;
   const generic = sessionId && failure.code === "RUNTIME" ? "QUEUE_RUNTIME_PROMPT_FAILED" : undefined;
   return output.failure({ ...failure, detailCode: failure.detailCode ?? generic }, sessionId);

@@ -3,15 +3,14 @@ import { resolve } from "node:path";
 import type { McpServer } from "@agentclientprotocol/sdk";
 import { prepareWork } from "../client/work.ts";
 import { usageError } from "../model/errors.ts";
-import { PERMISSION_MODES, type PermissionMode, type PermissionPolicy } from "../model/permissions.ts";
+import type { Budget } from "../model/budget.ts";
 import type { SessionOptions } from "../model/session.ts";
 import { numberFlag } from "./arguments.ts";
 import { MAX_CONFIG_BYTES } from "./config/config.ts";
 import type { McpServerEntry } from "./config/schema.ts";
 import type { Context, NamedAgent } from "./context.ts";
+import { permissionsFor } from "./permission-options.ts";
 import { readUserFile } from "./user-files.ts";
-
-const parsing = () => Promise.all([import("./config/parse.ts"), import("./config/schema.ts")]);
 
 /** Turns flags and config into how an agent is run. `interactive`: the caller stays, and can be asked. */
 export async function workFor(
@@ -24,10 +23,13 @@ export async function workFor(
   if (Object.keys(project.values.auth ?? {}).length > 0)
     context.requireTrust("sets variables for the agent through `auth`");
   const timeout = numberFlag(flags, "timeout", { positive: true }) ?? values.timeout;
+  const approvalTimeout = numberFlag(flags, "approval-timeout", { positive: true });
+  const { mode, policy } = await permissionsFor(context);
   return prepareWork(agent, {
-    permissionMode: permissionMode(context),
+    permissionMode: mode,
+    approvalTimeoutMs: approvalTimeout && Math.ceil(approvalTimeout * 1000),
     nonInteractivePermissions: flags["non-interactive-permissions"] ?? values.nonInteractivePermissions,
-    permissionPolicy: await policy(context),
+    permissionPolicy: policy,
     asks: interactive && output.canAsk ? "undecided" : undefined,
     authPolicy: flags["auth-policy"] ?? values.authPolicy,
     auth: values.auth,
@@ -59,26 +61,16 @@ export function sessionOptions({ flags }: Context): SessionOptions {
   };
 }
 
+export function budgetOf({ flags }: Context): Budget | undefined {
+  const limit = (name: "max-tokens" | "max-cost") =>
+    flags[name] === "none" ? Infinity : numberFlag(flags, name, { positive: true, whole: name === "max-tokens" });
+  const [maxTokens, maxCost] = [limit("max-tokens"), limit("max-cost")];
+  return (maxTokens ?? maxCost) ? { maxTokens, maxCost } : undefined;
+}
+
 export function requireDirectory({ cwd }: Context): void {
   if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory())
     throw usageError(`${cwd} is not a directory.`, "Check `--cwd`.");
-}
-
-function permissionMode(context: Context): PermissionMode {
-  const chosen = PERMISSION_MODES.find((mode) => context.flags[mode]);
-  if (chosen) return chosen;
-  const [mode, own] = [context.config.values.defaultPermissions, context.config.own.defaultPermissions];
-  if (PERMISSION_MODES.indexOf(mode) > PERMISSION_MODES.indexOf(own))
-    context.requireTrust(`loosens permissions to ${mode}`);
-  return mode;
-}
-
-async function policy({ flags, cwd }: Context): Promise<PermissionPolicy | undefined> {
-  if (flags.policy === undefined) return undefined;
-  const [{ parseDocument }, { policySchema }] = await parsing();
-  const inline = flags.policy.trimStart().startsWith("{");
-  const source = { name: inline ? "--policy" : resolve(cwd, flags.policy), code: "USAGE" } as const;
-  return parseDocument(inline ? flags.policy : readUserFile(source, MAX_CONFIG_BYTES), policySchema, source);
 }
 
 async function mcpServers(context: Context): Promise<McpServerEntry[]> {
@@ -87,7 +79,10 @@ async function mcpServers(context: Context): Promise<McpServerEntry[]> {
     if (context.config.project.values.mcpServers?.length) context.requireTrust("adds MCP servers");
     return context.config.values.mcpServers;
   }
-  const [{ parseDocument }, { mcpConfigSchema }] = await parsing();
+  const [{ parseDocument }, { mcpConfigSchema }] = await Promise.all([
+    import("./config/parse.ts"),
+    import("./config/schema.ts"),
+  ]);
   const source = { name: resolve(context.cwd, file), code: "RUNTIME" } as const;
   return parseDocument(readUserFile(source, MAX_CONFIG_BYTES), mcpConfigSchema, source).mcpServers;
 }

@@ -1,5 +1,6 @@
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import { DEFAULT_AGENT } from "../model/agents.ts";
+import type { Budget } from "../model/budget.ts";
 import { splitCommandLine } from "../model/command-line.ts";
 import { sessionIdOf } from "../model/ids.ts";
 import type { Activity, SessionOptions } from "../model/session.ts";
@@ -22,6 +23,8 @@ export interface EnsureOptions extends WorkOptions, SessionOptions {
   /** Default: this process's. */
   cwd?: string;
   name?: string;
+  /** Limits on all that the session spends. */
+  budget?: Budget;
 }
 
 /** Whatever is left out is taken from the options that the session was ensured with. */
@@ -48,6 +51,7 @@ export class Client {
       agent: named = DEFAULT_AGENT,
       cwd = ".",
       name,
+      budget,
       model,
       allowedTools,
       maxTurns,
@@ -59,6 +63,7 @@ export class Client {
     const defaults = { ...rest, ...this.options };
     const opening = {
       options: { model, allowedTools, maxTurns, systemPrompt },
+      budget,
       work: () => prepareWork(agent, defaults),
     };
     const { session } = await this.sessions.ensure({ agent: agent.key, cwd: realDirectory(cwd), name }, opening);
@@ -105,7 +110,7 @@ export class Session {
     return new Turn(await Request.submit(this.session, { kind: "prompt", prompt, ...work }), options);
   }
 
-  /** Sets the model, the mode or the agent's own options. They are applied again whenever the agent restarts. */
+  /** Sets the model, the mode, the agent's own options or the budget. They are applied again whenever the agent restarts. */
   async configure(settings: Settings): Promise<void> {
     await perform(this.session, { kind: "configure", settings, ...(await prepareWork(this.agent, this.defaults)) });
   }

@@ -1,10 +1,9 @@
 import type { Work } from "../model/commands.ts";
 import { failureOf } from "../model/errors.ts";
 import { CANCELLED, failed, failureOfOutcome, type Outcome } from "../model/outcome.ts";
-import type { SessionSpec } from "../model/session.ts";
 import { messagesOf, replyText } from "../model/wire.ts";
-import { withOneShot } from "./one-shot.ts";
-import { Request } from "./request.ts";
+import { type OneShotSpec, withOneShot } from "./one-shot.ts";
+import type { Sessions } from "./sessions.ts";
 
 export interface Trial {
   status: "ok" | "error" | "permission_denied" | "cancelled";
@@ -15,8 +14,9 @@ export interface Trial {
 
 /** Runs one agent's part of a comparison. Whatever goes wrong is its result, and does not stop the others. */
 export async function runTrial(
-  spec: Pick<SessionSpec, "agent" | "cwd" | "options">,
+  spec: OneShotSpec,
   prepare: () => Promise<Work>,
+  connect: () => Promise<Sessions>,
   signal: AbortSignal,
 ): Promise<Trial> {
   let began = Date.now();
@@ -25,8 +25,8 @@ export async function runTrial(
   const run = async () => {
     const command = await prepare();
     began = Date.now();
-    return withOneShot(spec, async (channel) => {
-      const request = await Request.submit(channel, command);
+    return withOneShot(spec, command, connect, async (submit) => {
+      const request = await submit();
       const outcome = await request.follow(
         (events) => events.forEach((event) => event.type === "wire" && (reply += replyText(messagesOf(event)))),
         signal,
@@ -42,6 +42,6 @@ export async function runTrial(
 function statusOf(outcome: Outcome): Trial["status"] {
   const code = failureOfOutcome(outcome)?.code;
   if (code === "TIMEOUT") return "cancelled";
-  if (outcome.permissions?.denied || code === "PERMISSION_PROMPT_UNAVAILABLE") return "permission_denied";
+  if (outcome.permissions?.denied || code?.startsWith("PERMISSION")) return "permission_denied";
   return code ? "error" : outcome.status === "cancelled" ? "cancelled" : "ok";
 }

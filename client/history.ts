@@ -26,8 +26,6 @@ export async function latestEntries(bus: Bus, state: SessionState, count: number
 }
 
 async function turnBefore(bus: Bus, sessionId: string, firstSeq: number): Promise<number | undefined> {
-  for await (const { events } of new LogReader(bus, sessionId, firstSeq - 1).toEnd()) {
-    return events.find((event) => event.type === "turn.started")?.previous;
-  }
-  return undefined;
+  const record = await new LogReader(bus, sessionId, firstSeq - 1).next();
+  return record?.events.find((event) => event.type === "turn.started")?.previous;
 }

@@ -12,8 +12,10 @@ export interface ConnectOptions {
 export interface WorkOptions {
   /** Default: `approve-reads`. */
   permissionMode?: PermissionMode;
-  /** What a permission question comes to when nobody answers. Default: `deny`. */
-  nonInteractivePermissions?: "deny" | "fail";
+  /** What a permission question comes to when nobody answers. `wait` leaves it for `acpbus approvals`. Default: `deny`. */
+  nonInteractivePermissions?: "deny" | "fail" | "wait";
+  /** How long a question waits before it is denied. Default: 15 minutes. */
+  approvalTimeoutMs?: number;
   permissionPolicy?: PermissionPolicy;
   authPolicy?: "skip" | "fail";
   /** Secrets by ACP auth method id. */

@@ -69,8 +69,8 @@ export class Request {
     return this.channel.send(newRequestId(this.channel), { kind: "cancel", target: this.id });
   }
 
-  answer(questionId: string, answer?: Answer): Promise<void> {
-    return this.channel.send(newRequestId(this.channel), { kind: "answer", questionId, answer });
+  answer(questionId: string, answer: Answer | undefined, who: string): Promise<void> {
+    return this.channel.send(newRequestId(this.channel), { kind: "answer", questionId, answer, who });
   }
 
   /** Stops listening, and makes `follow` fail with `reason`. The request itself goes on. */

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
+import type { Budget } from "../model/budget.ts";
 import type { Work } from "../model/commands.ts";
 import type { LogEvent } from "../model/events.ts";
 import { isSessionId } from "../model/ids.ts";
@@ -16,6 +17,7 @@ export interface Opening {
   options?: SessionOptions;
   /** An ACP session id to continue, or the id of one of our sessions whose conversation is meant. */
   resume?: string;
+  budget?: Budget;
   /** Gives the agent a git worktree of its own. */
   worktree?: boolean;
   /** Called only if an agent has to be started, since that may mean installing it. */
@@ -94,7 +96,7 @@ export class Sessions {
 
   /** Waits for a session that another caller is still opening, and applies any settings that this one asks for. */
   async join(session: BusSession, opening: Opening): Promise<BusSession> {
-    if (!session.state.acpSessionId || opening.options?.model) await this.configure(session, opening);
+    if (!session.state.acpSessionId || opening.options?.model || opening.budget) await this.configure(session, opening);
     return session;
   }
 
@@ -121,7 +123,10 @@ export class Sessions {
 
   /** The most recently used first. Sessions whose agent failed to start are left out. */
   list(matches: (state: SessionState) => boolean = () => true): Promise<SessionState[]> {
-    return this.stored((state) => Boolean(state.acpSessionId || (state.owner && isOpen(state))) && matches(state));
+    return this.stored(
+      (state) =>
+        Boolean((state.acpSessionId && !state.spec.oneShot) || (state.owner && isOpen(state))) && matches(state),
+    );
   }
 
   async stored(matches: (state: SessionState) => boolean): Promise<SessionState[]> {
@@ -141,13 +146,17 @@ export class Sessions {
     return { home: this.connection.record.host, agent: scope.agent, cwd: scope.cwd, name: scope.name };
   }
 
-  private async draft(scope: LocalScope, { options, resume, worktree: wantsWorktree }: Opening): Promise<BusSession> {
+  /** A session that nothing points to yet, and whose agent has not been started. */
+  async draft(
+    scope: LocalScope,
+    { options, resume, worktree: wantsWorktree, oneShot }: Omit<Opening, "work"> & { oneShot?: boolean },
+  ): Promise<BusSession> {
     resume = (resume && (await this.byId(resume))?.state.acpSessionId) || resume;
     const id = randomId();
     const worktree = wantsWorktree
       ? await (await import("../transport/system/worktree.ts")).addWorktree(scope.cwd, this.connection.home, id)
       : undefined;
-    const state = initialState({ ...this.here(scope), id, createdAt: Date.now(), options, resume, worktree });
+    const state = initialState({ ...this.here(scope), id, createdAt: Date.now(), options, resume, worktree, oneShot });
     await this.connection.index.saveSummary(state);
     return new BusSession(this.connection, state);
   }
@@ -161,8 +170,8 @@ export class Sessions {
     }
   }
 
-  private async configure(session: BusSession, { work, options, onEvents }: Opening): Promise<void> {
-    const settings = options?.model ? { model: options.model } : undefined;
+  private async configure(session: BusSession, { work, options, budget, onEvents }: Opening): Promise<void> {
+    const settings = options?.model || budget ? { model: options?.model, budget } : undefined;
     await perform(session, { settings, ...(await work()), kind: "configure" }, { onEvents });
     await session.refresh();
   }

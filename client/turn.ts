@@ -68,7 +68,7 @@ export class Turn implements AsyncIterable<SessionUpdate> {
     let text = "";
     const take = (event: LogEvent) => {
       if (event.type === "turn.prompted") onPrompted?.();
-      else if (event.type === "permission.asked" && onPermissionRequest)
+      else if (event.type === "permission.asked" && event.question.request && onPermissionRequest)
         settle(this.answer(event.question, onPermissionRequest, over.signal));
       else if (event.type === "wire" && event.from === "agent") {
         const updates = messagesOf(event).flatMap((message) => updateOf(message) ?? []);
@@ -95,7 +95,12 @@ export class Turn implements AsyncIterable<SessionUpdate> {
     try {
       answer = await decide({ kind, title, request: request! }, { signal });
     } finally {
-      if (!signal.aborted) await this.request.answer(id, answer && (ANSWERS.includes(answer) ? answer : "reject_once"));
+      if (!signal.aborted)
+        await this.request.answer(
+          id,
+          answer && (ANSWERS.includes(answer) ? answer : "reject_once"),
+          "the caller's callback",
+        );
     }
   }
 }

@@ -12,6 +12,7 @@ import { type AgentChoice, launchOf } from "./agents.ts";
 import type { ConnectOptions, WorkOptions } from "./options.ts";
 
 export const DEFAULT_TTL_MS = 300_000;
+const DEFAULT_APPROVAL_MS = 900_000;
 
 export async function prepareWork(
   agent: AgentChoice,
@@ -27,7 +28,13 @@ export async function prepareWork(
     settleMs,
     verbose,
   } = given;
-  for (const [name, ms] of Object.entries({ ttl: ttlMs, timeout: timeoutMs, settle: settleMs })) {
+  const { approvalTimeoutMs = DEFAULT_APPROVAL_MS } = given;
+  for (const [name, ms] of Object.entries({
+    ttl: ttlMs,
+    "approval timeout": approvalTimeoutMs,
+    timeout: timeoutMs,
+    settle: settleMs,
+  })) {
     if (ms !== undefined && !(ms >= 0 && ms <= MAX_TIMER_MS))
       throw usageError(`The ${name} must be between 0 and 24 days.`);
   }
@@ -42,7 +49,8 @@ export async function prepareWork(
   const permissions: Permissions = {
     mode: given.permissionMode ?? "approve-reads",
     nonInteractive: given.nonInteractivePermissions ?? "deny",
-    policy: given.permissionPolicy,
+    waitMs: given.nonInteractivePermissions === "wait" ? approvalTimeoutMs : undefined,
+    policy: given.permissionPolicy && (await import("../model/rules/schema.ts")).checkPolicy(given.permissionPolicy),
     asks: given.asks,
     asker: given.asks && identify(process.pid),
   };

@@ -19,7 +19,7 @@ export interface OwnerPort {
   startTurn(requestId: string): void;
   /** Stores the outcome, then removes the request from the inbox. */
   end(request: Pick<Entry, "kind" | "requestId">, outcome: Outcome): Promise<void>;
-  answer(questionId: string, answer?: Answer): boolean;
+  answer(questionId: string, answer?: Answer, who?: string): boolean;
   close(): Promise<void>;
   release(): Promise<void>;
 }
@@ -99,7 +99,10 @@ export const queueOwnerMachine = setup({
           if (running && !context.prompted) cancels.push(entry);
           else end(entry, completed(running || queued !== undefined));
         } else if (entry.kind === "answer") {
-          enqueue(() => void context.port.end(entry, completed(context.port.answer(entry.questionId, entry.answer))));
+          enqueue(
+            () =>
+              void context.port.end(entry, completed(context.port.answer(entry.questionId, entry.answer, entry.who))),
+          );
         } else {
           awaitingExit.push(entry);
           if (entry.kind === "retire" || phase !== "open") continue;

@@ -9,6 +9,8 @@ export interface AgentFacts {
   protocolVersion?: number;
   capabilities?: AgentCapabilities;
   mode?: string;
+  /** The mode that the conversation began in. */
+  firstMode?: string;
   modes?: string[];
   configOptions?: SessionConfigOption[];
   /** From agents that predate config options. */

@@ -3,6 +3,18 @@ import { compareVersions } from "./version.ts";
 
 /** How an agent departs from the plain reading of ACP. Code asks about a quirk, never about a vendor. */
 export interface Quirks {
+  /** Its modes that ask before acting. A restricted turn is put in the first, unless it is in another of them. */
+  askingModes?: string[];
+  /** Variables, each holding JSON, that make it ask. */
+  askingVariables?: Record<string, Record<string, string>>;
+  /** Nothing makes it ask. */
+  neverAsks?: true;
+  /** A command's permission request has the command line only as its title. */
+  commandInTitle?: true;
+  /** Finds a command's directory in the text of its permission request. */
+  directoryNote?: RegExp;
+  /** Figures that it never reports. */
+  unreported?: ("tokens" | "cost")[];
   /** Takes model ids that it does not advertise. */
   acceptsAnyModel?: true;
   /** Advertises models as `name[variant]`. */
@@ -71,7 +83,12 @@ export const AGENTS: Record<string, AgentRow> = {
     packages: { "pi-acp": "0.0.34", "@earendil-works/pi-coding-agent": "1.11.0" },
     acpxCommand: "npx pi-acp@^0.0.33",
     reportedName: /^pi-acp$/,
-    quirks: { silenceIsError: true, login: "Run `pi` and use /login, or set your provider's API key." },
+    quirks: {
+      silenceIsError: true,
+      neverAsks: true,
+      unreported: ["tokens", "cost"],
+      login: "Run `pi` and use /login, or set your provider's API key.",
+    },
   },
   openclaw: { title: "OpenClaw", argv: ["openclaw", "acp"], install: "Install OpenClaw." },
   codex: {
@@ -80,11 +97,13 @@ export const AGENTS: Record<string, AgentRow> = {
     packages: { "@agentclientprotocol/codex-acp": "2.14.1" },
     acpxCommand: "npx -y @agentclientprotocol/codex-acp@^1.1.5",
     reportedName: /codex-acp$/,
-    older: { before: "2.0.0", quirks: { usage: "last-call" } },
+    older: { before: "2.0.0", quirks: { usage: "last-call", neverAsks: true } },
     quirks: {
       preferredRejections: ["decline", "reject_permissions"],
       cancelLeavesCommands: true,
       cleanUpMs: 3000,
+      askingModes: ["read-only"],
+      unreported: ["cost"],
       errorStatus: /"threadStatus":\{"type":"systemError"/,
       login: "Run `codex login`, or set ACPBUS_AUTH_API_KEY and OPENAI_API_KEY.",
     },
@@ -97,6 +116,7 @@ export const AGENTS: Record<string, AgentRow> = {
     reportedName: /claude-(agent|code)-acp$/,
     older: { before: "0.77.0", quirks: { costRestarts: true } },
     quirks: {
+      askingModes: ["default", "plan"],
       acceptsAnyModel: true,
       settingSources: ["project", "local"],
       startupTimeoutVariable: "CLAUDE_ACP_SESSION_CREATE_TIMEOUT_MS",
@@ -109,6 +129,10 @@ export const AGENTS: Record<string, AgentRow> = {
     packages: { "@google/gemini-cli": "0.72.0" },
     reportedName: /^gemini-cli$/,
     quirks: {
+      askingModes: ["default", "plan"],
+      commandInTitle: true,
+      directoryNote: /^\[(?:current working directory|in) (.*?)\]/,
+      unreported: ["cost"],
       missingFileReadsEmpty: true,
       renamedFlag: { flag: "--acp", was: "--experimental-acp", since: "0.33.0" },
       startupTimeoutVariable: "GEMINI_ACP_STARTUP_TIMEOUT_MS",
@@ -182,7 +206,11 @@ export const AGENTS: Record<string, AgentRow> = {
     installScripts: true,
     acpxCommand: "npx -y opencode-ai acp",
     reportedName: /^opencode$/i,
-    quirks: { usage: "last-call", login: "Run `opencode auth login`." },
+    quirks: {
+      askingVariables: { OPENCODE_PERMISSION: { edit: "ask", bash: "ask", webfetch: "ask" } },
+      usage: "last-call",
+      login: "Run `opencode auth login`.",
+    },
   },
   pool: { title: "Poolside", argv: ["pool", "acp"], install: "Install Poolside's pool CLI." },
   qoder: {
@@ -196,7 +224,11 @@ export const AGENTS: Record<string, AgentRow> = {
     argv: ["qwen", "--acp"],
     packages: { "@qwen-code/qwen-code": "0.24.4" },
     reportedName: /^qwen-code$/,
-    quirks: { login: "Run `qwen` and sign in, or set OPENAI_API_KEY." },
+    quirks: {
+      askingModes: ["default", "plan"],
+      unreported: ["cost"],
+      login: "Run `qwen` and sign in, or set OPENAI_API_KEY.",
+    },
   },
   trae: { title: "Trae", argv: ["traecli", "acp", "serve"], install: "Install the Trae CLI." },
   zeroclaw: { title: "ZeroClaw", argv: ["zeroclaw", "acp"], install: "Install ZeroClaw." },
@@ -236,16 +268,22 @@ export function acpxCommandOf(key: string): string {
 
 /** Goes by the name that the agent reports, else by the command that launched it. */
 export function quirksOf(argv: readonly string[], reportedName?: string, version?: string): Quirks {
-  const rows = Object.values(AGENTS);
+  const named = Object.values(AGENTS).find((candidate) => reportedName && candidate.reportedName?.test(reportedName));
+  const row = named ?? rowOfCommand(argv);
+  const isOlder = row?.older && typeof version === "string" && compareVersions(version, row.older.before) < 0;
+  const quirks = { ...row?.quirks, ...(isOlder && row.older?.quirks) };
+  if (named || !reportedName) return quirks;
+  // Something else answers to that command, and what we know of the real agent's modes and figures does not hold for it.
+  const { askingModes: _modes, neverAsks: _never, unreported: _figures, silenceIsError: _silence, ...rest } = quirks;
+  return rest;
+}
+
+export function rowOfCommand(argv: readonly string[]): AgentRow | undefined {
   const programs = argv.slice(0, 3).map((word) =>
     word
       .replace(/(?<=\w)@[^/]*$/, "")
       .split(/[\\/]/)
       .at(-1),
   );
-  const row =
-    rows.find((candidate) => reportedName && candidate.reportedName?.test(reportedName)) ??
-    rows.find((candidate) => programs.includes(candidate.argv[0]));
-  const isOlder = row?.older && typeof version === "string" && compareVersions(version, row.older.before) < 0;
-  return { ...row?.quirks, ...(isOlder && row.older?.quirks) };
+  return Object.values(AGENTS).find((candidate) => programs.includes(candidate.argv[0]));
 }

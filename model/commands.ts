@@ -23,6 +23,8 @@ export interface RunOptions {
   /** Counts from submission, time in the queue included. */
   timeoutMs?: number;
   retries?: number;
+  /** The turn is cancelled if this process ends. */
+  boundTo?: { pid: number; start: string };
   /** How long the agent must be silent after its answer before the turn ends. Usually nothing is waited for. */
   settleMs?: number;
   /** Copies the agent's stderr into the log. */
@@ -44,7 +46,7 @@ export type Answer = (typeof ANSWERS)[number];
 export type Control =
   | { kind: "cancel"; target: string; onlyIfQueued?: boolean }
   /** With no answer, the question falls back to the non-interactive policy. */
-  | { kind: "answer"; questionId: string; answer?: Answer }
+  | { kind: "answer"; questionId: string; answer?: Answer; who?: string }
   /** Stops the agent once the queue is empty; the session stays open. */
   | { kind: "retire" }
   | { kind: "close" };

@@ -7,6 +7,7 @@ export const ERROR_CODES = {
   NO_SESSION: { exit: 4, rpc: -32002 },
   PERMISSION_DENIED: { exit: 5, rpc: -32071 },
   PERMISSION_PROMPT_UNAVAILABLE: { exit: 5, rpc: -32072 },
+  BUDGET_EXCEEDED: { exit: 6, rpc: -32073 },
 } as const;
 
 export type ErrorCode = keyof typeof ERROR_CODES;

@@ -1,8 +1,8 @@
 import type { AgentFacts } from "./agent-facts.ts";
-import type { Command } from "./commands.ts";
+import type { Answer, Command } from "./commands.ts";
 import type { Failure } from "./errors.ts";
 import type { Outcome } from "./outcome.ts";
-import type { PermissionQuestion } from "./permissions.ts";
+import type { Decider, PermissionQuestion } from "./permissions.ts";
 import type { SessionSpec } from "./session.ts";
 import type { Settings } from "./settings.ts";
 
@@ -29,6 +29,15 @@ export interface WireEvent {
   speaker?: "user" | "assistant";
 }
 
+export interface PermissionRuling {
+  /** The question's, if one was asked. */
+  id: string;
+  kind: string;
+  title: string;
+  answer: Answer;
+  by: Decider;
+}
+
 export type LogEvent =
   | { type: "session.created"; spec: SessionSpec }
   | { type: "session.configured"; settings: Settings }
@@ -50,6 +59,7 @@ export type LogEvent =
   | { type: "turn.ended"; requestId: string; outcome: Outcome }
   | { type: "command.ended"; requestId: string; outcome: Outcome }
   | { type: "permission.asked"; requestId: string; question: PermissionQuestion }
+  | ({ type: "permission.decided"; requestId?: string } & PermissionRuling)
   | WireEvent;
 
 export type EndEvent = Extract<LogEvent, { outcome: Outcome }>;

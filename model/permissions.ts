@@ -1,4 +1,9 @@
-import type { PermissionOption, RequestPermissionRequest, RequestPermissionResponse } from "@agentclientprotocol/sdk";
+import type {
+  PermissionOption,
+  RequestPermissionRequest,
+  RequestPermissionResponse,
+  ToolCallContent,
+} from "@agentclientprotocol/sdk";
 import type { Answer } from "./commands.ts";
 import { isObject } from "./wire.ts";
 
@@ -6,21 +11,52 @@ import { isObject } from "./wire.ts";
 export const PERMISSION_MODES = ["deny-all", "approve-reads", "approve-all"] as const;
 export type PermissionMode = (typeof PERMISSION_MODES)[number];
 
+/** ACP's tool kinds, and `*` for all of them. */
+export const RULE_KINDS = [
+  "read",
+  "search",
+  "edit",
+  "delete",
+  "move",
+  "execute",
+  "fetch",
+  "think",
+  "switch_mode",
+  "other",
+  "*",
+] as const;
+type Kinds = (typeof RULE_KINDS)[number] | (typeof RULE_KINDS)[number][];
+
+export type Verdict = "allow" | "deny" | "ask";
+
+/** Has one of `allow`, `ask` and `deny`, and at most one of `path` and `command`. */
+export interface PermissionRule extends Partial<Record<Verdict, Kinds>> {
+  /** Globs, relative to the session's directory. */
+  path?: string | string[];
+  /** Patterns for one command, where `*` is any text. */
+  command?: string | string[];
+}
+
 export interface PermissionPolicy {
+  rules?: PermissionRule[];
   autoDeny?: string[];
   autoApprove?: string[];
   escalate?: string[];
   defaultAction?: "approve" | "deny" | "escalate";
 }
 
+export const NON_INTERACTIVE_POLICIES = ["deny", "fail", "wait"] as const;
+
 export interface Permissions {
   mode: PermissionMode;
-  /** What a question comes to when nobody can be asked. */
-  nonInteractive: "deny" | "fail";
+  /** What a question comes to when the caller cannot be asked. `wait` leaves it on the bus for anybody to answer. */
+  nonInteractive: (typeof NON_INTERACTIVE_POLICIES)[number];
+  /** How long such a question waits before it is denied. */
+  waitMs?: number;
   policy?: PermissionPolicy;
-  /** Which requests the caller will answer: those that need a person, or every tool call before the policy sees it. */
+  /** Which requests the caller will answer: those that need a person, or every tool call that no rule denies. */
   asks?: "undecided" | "all";
-  /** The caller's process. Once that has gone, nobody can be asked. */
+  /** The caller's process. Once that has gone, it cannot be asked. */
   asker?: { pid: number; start: string };
 }
 
@@ -29,31 +65,88 @@ export interface Action {
   kind: string;
   title: string;
   input?: unknown;
+  paths?: string[];
+  /** A shell line. */
+  command?: string;
+  /** What relative paths start from, if not the session's directory. */
+  cwd?: string;
 }
 
 export interface PermissionQuestion extends Action {
+  /** Shaped like a request id, so it also names its session. */
   id: string;
   /** Present when the agent asked, as opposed to calling a file or terminal method. */
   request?: RequestPermissionRequest;
+  /** Holds the diff, if there is one. */
+  preview?: ToolCallContent[] | null;
+}
+
+/** Who or what made a decision. */
+export interface Decider {
+  source: "guard" | "rule" | "policy" | "mode" | "person" | "timeout" | "cancel";
+  rule?: PermissionRule;
+  /** The policy key, the mode or the person; for a rule, a remark. */
+  detail?: string;
+  /** The path or command that it turned on. */
+  subject?: string;
+  /** It called for a person, and none could be asked. */
+  unasked?: true;
 }
 
 export interface Decision {
-  verdict: "allow" | "deny" | "ask";
-  /** Set when the policy, not the mode, sent it to a person. */
-  escalated?: { rule?: string };
+  verdict: Verdict;
+  by: Decider;
 }
 
-export function decide(action: Action, { mode, policy = {} }: Permissions): Decision {
-  const names = namesOf(action);
-  const match = (rules: string[] = []) => rules.find((rule) => rule === "*" || names.has(rule.trim().toLowerCase()));
-  if (match(policy.autoDeny)) return { verdict: "deny" };
-  if (match(policy.autoApprove)) return { verdict: "allow" };
-  const rule = match(policy.escalate);
-  if (rule || policy.defaultAction === "escalate") return { verdict: "ask", escalated: { rule } };
-  if (policy.defaultAction) return { verdict: policy.defaultAction === "approve" ? "allow" : "deny" };
-  if (mode === "approve-reads")
-    return { verdict: action.kind === "read" || action.kind === "search" ? "allow" : "ask" };
-  return { verdict: mode === "approve-all" ? "allow" : "deny" };
+export function describeDecider({ source, rule, detail, unasked }: Decider): string {
+  const names = {
+    guard: `the guard on ${detail}`,
+    rule: `rule ${JSON.stringify(rule)}${detail ? `, ${detail}` : ""}`,
+    policy: `policy ${detail}`,
+    mode: `mode ${detail}`,
+    person: `${detail}`,
+    timeout: "the time limit",
+    cancel: "the end of the turn",
+  };
+  return `${names[source]}${unasked ? ", with nobody to ask" : ""}`;
+}
+
+/** acpx's keys. They name the whole action; `kind` is the part of it in question, such as a command's redirection. */
+export function decideByKeys(action: Action, kind: string, policy: PermissionPolicy = {}): Decision | undefined {
+  const names = namesOf(action).add(kind);
+  const lists = [
+    ["autoDeny", "deny"],
+    ["autoApprove", "allow"],
+    ["escalate", "ask"],
+  ] as const;
+  for (const [key, verdict] of lists) {
+    const entry = policy[key]?.find((name) => name === "*" || names.has(name.trim().toLowerCase()));
+    if (entry) return { verdict, by: { source: "policy", detail: `${key}: ${entry}` } };
+  }
+  const { defaultAction } = policy;
+  const verdict = defaultAction && ({ approve: "allow", deny: "deny", escalate: "ask" } as const)[defaultAction];
+  return verdict && { verdict, by: { source: "policy", detail: `defaultAction: ${defaultAction}` } };
+}
+
+/** `outside`: it is about something that is not known to be in the session's directory. */
+export function decideByMode(kind: string, mode: PermissionMode, outside: boolean): Decision {
+  const isHarmless = (kind === "read" || kind === "search") && !outside;
+  const verdict = mode === "deny-all" ? "deny" : mode === "approve-all" || isHarmless ? "allow" : "ask";
+  return { verdict, by: { source: "mode", detail: mode } };
+}
+
+/** Later policies add to earlier ones, so none can take away another's deny rule. */
+export function combinePolicies(...all: (PermissionPolicy | undefined)[]): PermissionPolicy | undefined {
+  const policies = all.filter((policy) => policy !== undefined);
+  if (policies.length < 2) return policies[0];
+  const names = (key: "autoDeny" | "autoApprove" | "escalate") => policies.flatMap((policy) => policy[key] ?? []);
+  return {
+    rules: policies.flatMap(({ rules = [] }) => rules),
+    autoDeny: names("autoDeny"),
+    autoApprove: names("autoApprove"),
+    escalate: names("escalate"),
+    defaultAction: policies.findLast(({ defaultAction }) => defaultAction)?.defaultAction,
+  };
 }
 
 const firstWord = (title: string) => title.trim().split(/[\s:]/, 1)[0]!.toLowerCase();

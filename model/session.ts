@@ -42,6 +42,8 @@ export interface SessionSpec extends Scope {
   resume?: string;
   /** Where the agent works, if not in `cwd`. */
   worktree?: Worktree;
+  /** Made for one `exec`. It has no scope, and is deleted afterwards. */
+  oneShot?: boolean;
   importedFrom?: { recordId: string; cwd: string; exportedBy?: string; exportedAt?: string };
 }
 
@@ -61,9 +63,16 @@ export interface SessionState {
   agentSessionId?: string;
   /** `tentative`: a prompt was sent but none was answered, so the agent may have saved nothing. */
   conversation: "empty" | "tentative" | "established";
+  /** A turn has run to its end here, so an agent that reports usage has done so. */
+  hasCompletedTurn?: boolean;
   facts: AgentFacts;
   settings: Settings;
-  openTurn?: { requestId: string; prompted: boolean };
+  openTurn?: {
+    requestId: string;
+    prompted: boolean;
+    /** The permission questions that await an answer: where each is in the log, by its id. */
+    questions?: Record<string, number>;
+  };
   lastTurn?: { requestId: string; firstSeq: number; at: number };
   /** The request that ended last. Its inbox entry may not have been removed yet. */
   lastEnded?: string;
@@ -156,13 +165,27 @@ function changeFor(
     case "turn.ended": {
       if (state.openTurn?.requestId !== event.requestId) return { lastEnded: event.requestId };
       const { prompted } = state.openTurn;
+      const { status, stopReason } = event.outcome;
+      // A turn can also fail after its answer, as when it has passed its budget.
+      const ranToEnd =
+        status === "completed" || (stopReason === "end_turn" && event.outcome.error?.code === "BUDGET_EXCEEDED");
       return {
         openTurn: undefined,
         lastEnded: event.requestId,
         lastUsedAt: at,
-        ...(prompted && event.outcome.status === "completed" && { conversation: "established" }),
+        ...(prompted && ranToEnd && { conversation: "established", hasCompletedTurn: true }),
         ...(prompted && withUsage(state, at, { turns: 1, tokens: event.outcome.usage })),
       };
+    }
+    case "permission.asked":
+      return (
+        state.openTurn && {
+          openTurn: { ...state.openTurn, questions: { ...state.openTurn.questions, [event.question.id]: firstSeq } },
+        }
+      );
+    case "permission.decided": {
+      const { [event.id]: answered, ...questions } = state.openTurn?.questions ?? {};
+      return answered === undefined ? undefined : { openTurn: { ...state.openTurn!, questions } };
     }
     case "command.ended":
       return { lastEnded: event.requestId };
@@ -180,7 +203,7 @@ export const totalUsage = (state: SessionState): UsageTotals => Object.values(st
 
 export const isOpen = (state: SessionState): boolean => state.closedAt === undefined;
 
-export type Activity = "closed" | "failed" | "dormant" | "starting" | "working" | "ready";
+export type Activity = "closed" | "failed" | "dormant" | "starting" | "asking" | "working" | "ready";
 
 /** `boot` is the home's current supervisor: whatever an earlier one left in the log is no longer running. */
 export function activityOf(state: SessionState, boot: string): Activity {
@@ -188,6 +211,7 @@ export function activityOf(state: SessionState, boot: string): Activity {
   if (state.ownerFailure) return "failed";
   if (state.owner?.boot !== boot) return "dormant";
   if (state.agent && !state.agent.ready) return "starting";
+  if (Object.keys(state.openTurn?.questions ?? {}).length > 0) return "asking";
   if (state.openTurn) return state.agent ? "working" : "starting";
   return state.agent ? "ready" : "dormant";
 }

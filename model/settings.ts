@@ -1,5 +1,6 @@
 import { type AgentFacts, modelsOf, optionFor } from "./agent-facts.ts";
 import type { Quirks } from "./agents.ts";
+import { type Budget, mergeBudgets } from "./budget.ts";
 import { AcpbusError } from "./errors.ts";
 
 /** What the user chose for a conversation. It is applied again whenever the agent restarts. */
@@ -7,6 +8,8 @@ export interface Settings {
   model?: string;
   mode?: string;
   options?: Record<string, string>;
+  /** Ours to enforce; the agent is not told. `Infinity` lifts a limit. */
+  budget?: Budget;
 }
 
 export type Setting = { kind: "model" | "mode"; value: string } | { kind: "option"; id: string; value: string };
@@ -16,6 +19,7 @@ export function mergeSettings(saved: Settings, chosen: Settings = {}): Settings 
     model: chosen.model ?? saved.model,
     mode: chosen.mode ?? saved.mode,
     options: { ...saved.options, ...chosen.options },
+    ...((saved.budget || chosen.budget) && { budget: mergeBudgets(saved.budget, chosen.budget) }),
   };
 }
 

@@ -1,26 +1,22 @@
-import type { SessionUpdate } from "@agentclientprotocol/sdk";
+import type { SessionUpdate, ToolCallUpdate } from "@agentclientprotocol/sdk";
 import type { Quirks } from "./agents.ts";
+import { updatedToolCall } from "./tool-calls.ts";
 import { addTokens, readTokens, type TokenUsage } from "./usage.ts";
 import { textOf } from "./wire.ts";
 
 const ERROR_CHARS = 2000;
 
-export interface ToolCallNote {
-  kind?: string | null;
-  title?: string | null;
-  rawInput?: unknown;
-}
-
 /** Notes the few things about a turn's updates that decide how it ends. */
 export class TurnTracker {
-  readonly openTools = new Map<string, ToolCallNote>();
+  readonly openTools = new Map<string, ToolCallUpdate>();
   private usedTools = false;
   private hasThought = false;
   private lastText = "";
   private status: unknown = null;
-  private perCallTokens?: TokenUsage;
+  perCallTokens?: TokenUsage;
 
-  observe(update: SessionUpdate): void {
+  /** Gives the tool call that this update completes, if it does. */
+  observe(update: SessionUpdate): ToolCallUpdate | undefined {
     switch (update.sessionUpdate) {
       case "agent_message_chunk":
         this.lastText = textOf(update.content) || this.lastText;
@@ -35,20 +31,15 @@ export class TurnTracker {
       case "tool_call":
       case "tool_call_update": {
         this.usedTools = true;
-        const { toolCallId, status, kind, title, rawInput } = update;
-        const known = this.openTools.get(toolCallId);
-        if (status === "completed" || status === "failed") this.openTools.delete(toolCallId);
-        else if (known || update.sessionUpdate === "tool_call") {
-          this.openTools.set(toolCallId, {
-            kind: kind ?? known?.kind,
-            title: title ?? known?.title,
-            rawInput: rawInput ?? known?.rawInput,
-          });
-        }
-        break;
+        const known = this.openTools.get(update.toolCallId);
+        const call = updatedToolCall(known, update);
+        if (call.status === "completed" || call.status === "failed") this.openTools.delete(call.toolCallId);
+        else if (known || update.sessionUpdate === "tool_call") this.openTools.set(call.toolCallId, call);
+        return call.status === "completed" ? call : undefined;
       }
       default:
     }
+    return undefined;
   }
 
   /** A turn that has shown anything is not safe to retry. */

@@ -1,5 +1,5 @@
 import { usageError } from "./errors.ts";
-import type { LogRecord } from "./events.ts";
+import type { LogRecord, PermissionRuling } from "./events.ts";
 import { publicId } from "./ids.ts";
 import { failureOfOutcome, type Outcome } from "./outcome.ts";
 import { messagesOf, type RpcMessage, updateOf } from "./wire.ts";
@@ -12,6 +12,8 @@ export type TurnResult =
 export type WatchEvent = { cursor: string; requestId?: string } & (
   | { type: "turn_started" }
   | { type: "message"; message: RpcMessage }
+  | { type: "permission_asked"; id: string; kind: string; title: string }
+  | ({ type: "permission_decided" } & PermissionRuling)
   | { type: "turn_result"; result: TurnResult }
 );
 
@@ -25,7 +27,7 @@ export function turnResult(outcome: Outcome): TurnResult {
   const { status, stopReason, _meta } = outcome;
   const failure = failureOfOutcome(outcome);
   // A turn that was refused something still ran to its end.
-  if (!failure || failure.code === "PERMISSION_DENIED")
+  if (!failure || (failure.code === "PERMISSION_DENIED" && !outcome.error))
     return { status: status === "cancelled" ? status : "completed", stopReason, ...(_meta && { _meta }) };
   const { message, code, detailCode, retryable } = failure;
   return { status: "failed", error: { message, code, detailCode, retryable } };
@@ -44,7 +46,19 @@ export function watchEvents(sessionId: string, { firstSeq, events }: LogRecord):
         requestId: publicId(event.requestId),
         result: turnResult(event.outcome),
       });
-    else if (event.type === "wire") {
+    else if (event.type === "permission.asked") {
+      const { id, kind, title } = event.question;
+      found.push({ cursor: cursor(), type: "permission_asked", requestId: publicId(event.requestId), id, kind, title });
+    } else if (event.type === "permission.decided") {
+      // What the mode and acpx's keys decide stays out, so that a script written for acpx meets no new event.
+      if (event.by.source === "mode" || event.by.source === "policy") continue;
+      found.push({
+        cursor: cursor(),
+        ...event,
+        type: "permission_decided",
+        requestId: event.requestId && publicId(event.requestId),
+      });
+    } else if (event.type === "wire") {
       const requestId = event.requestId && publicId(event.requestId);
       // Between turns there is also the traffic of opening and configuring, which is not conversation.
       for (const message of messagesOf(event))

@@ -14,15 +14,21 @@ export interface RpcMessage {
 export const isObject = (value: unknown): value is Record<string, unknown> =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 
-/** Gives nothing for a line that is not JSON-RPC: agents print banners and warnings to stdout too. */
-export function parseMessage(line: string): RpcMessage | undefined {
+/** Gives nothing for text that is not JSON. */
+export function parseJson(text: string): unknown {
   try {
-    const value: unknown = JSON.parse(line);
-    const isMessage = isObject(value) && (typeof value.method === "string" || "result" in value || "error" in value);
-    return isMessage ? value : undefined;
+    return JSON.parse(text);
   } catch {
     return undefined;
   }
+}
+
+/** Gives nothing for a line that is not JSON-RPC: agents print banners and warnings to stdout too. */
+export function parseMessage(line: string): RpcMessage | undefined {
+  const value = parseJson(line);
+  return isObject(value) && (typeof value.method === "string" || "result" in value || "error" in value)
+    ? value
+    : undefined;
 }
 
 /** Its fields are whatever the agent sent: readers must not trust them to match the type. */

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { AuthMethod, InitializeResponse } from "@agentclientprotocol/sdk";
+import type { AuthMethod, InitializeResponse, ToolCallUpdate } from "@agentclientprotocol/sdk";
 import type { AdapterPort, Handshake } from "../../machines/adapter.ts";
 import type { AgentSignal } from "../../machines/session.ts";
 import { type AgentFacts, factsOfResponse, reloadMethod } from "../../model/agent-facts.ts";
-import { type Quirks, quirksOf } from "../../model/agents.ts";
+import { type Quirks, quirksOf, rowOfCommand } from "../../model/agents.ts";
 import type { Job } from "../../model/commands.ts";
 import { AcpbusError, runtimeError } from "../../model/errors.ts";
 import type { ProcessExit } from "../../model/events.ts";
@@ -13,6 +13,7 @@ import { formatBytes, MAX_MESSAGE_BYTES } from "../../model/limits.ts";
 import { failed } from "../../model/outcome.ts";
 import { PRODUCT } from "../../model/product.ts";
 import { failureOfAgentError } from "../../model/reply.ts";
+import { askingEnvironment } from "../../model/rules/binding.ts";
 import { agentDirectory } from "../../model/session.ts";
 import { isObject } from "../../model/wire.ts";
 import { AcpConnection, type Frame } from "../../transport/acp/connection.ts";
@@ -28,6 +29,9 @@ export interface AgentOptions {
   journal: Journal;
   host: AgentHost;
   signal(signal: AgentSignal): void;
+  onToolCompleted(call: ToolCallUpdate): void;
+  /** After each batch of its output. */
+  onOutput(): void;
 }
 
 const PROTOCOL_VERSION = 1;
@@ -63,13 +67,19 @@ export class Agent implements AdapterPort {
     this.launchedFor = job;
     this.quirks = quirksOf(job.caller.argv);
     this.tree = host.nursery.newTree();
-    this.traffic = new Traffic({ journal, keepParsed: host.inProcess, onFacts: (facts) => this.learn(facts) });
+    this.traffic = new Traffic({
+      journal,
+      keepParsed: host.inProcess,
+      onFacts: (facts) => this.learn(facts),
+      onToolCompleted: options.onToolCompleted,
+    });
   }
 
   spawn = async (): Promise<void> => {
     const { job, journal, host } = this.options;
     const { spec } = journal.state;
-    const launch = { cwd: agentDirectory(spec), env: agentEnvironment(job), umask: job.caller.umask };
+    const asking = askingEnvironment(job.options.permissions, job.caller.env, rowOfCommand(job.caller.argv)?.quirks);
+    const launch = { cwd: agentDirectory(spec), env: { ...agentEnvironment(job), ...asking }, umask: job.caller.umask };
     const argv = [...job.caller.argv, ...limitArguments(spec.options, this.quirks)];
     const onStderr = (text: string) => {
       const { requestId, options } = this.traffic.turn!.job;
@@ -207,14 +217,13 @@ export class Agent implements AdapterPort {
   }
 
   end(): void {
-    this.traffic.turn?.withdrawQuestions();
+    this.traffic.turn?.gate.close("over");
     this.traffic.endTurn();
   }
 
   cancel(): void {
     this.connection!.agent.notify("session/cancel", { sessionId: this.sessionId! }).catch(ignoreRejection);
-    this.traffic.turn!.cancelled = true;
-    this.traffic.turn!.withdrawQuestions();
+    this.traffic.turn!.gate.close("cancelled");
   }
 
   /** Never settles if the agent goes away: the adapter machine reports that, with the exit code. */
@@ -244,7 +253,7 @@ export class Agent implements AdapterPort {
   /** Leaves nothing running, whatever state the machines were in. */
   async dispose(): Promise<void> {
     this.disposal.abort();
-    this.traffic.turn?.withdrawQuestions();
+    this.traffic.turn?.gate.close("cancelled");
     if (!this.treeEnded) await this.tree.signal("SIGKILL");
     this.treeEnded = true;
     this.options.host.nursery.forget(this.tree);
@@ -256,6 +265,7 @@ export class Agent implements AdapterPort {
     const { journal, signal } = this.options;
     this.chunksHeard++;
     this.traffic.received(frames);
+    this.options.onOutput();
     if (!this.connection?.isAwaiting) signal({ type: "activity" });
     if (!journal.congested) return;
     this.process!.stdout.pause();
@@ -276,6 +286,8 @@ export class Agent implements AdapterPort {
     this.sessionId = acpSessionId;
     this.learn(factsOfResponse(response));
     const { facts, acpSessionId: earlierId } = this.options.journal.state;
+    if (acpSessionId !== earlierId || !facts.firstMode) this.learn({ firstMode: this.facts.mode });
+    else this.facts.firstMode = facts.firstMode;
     if (facts.cost && (acpSessionId !== earlierId || this.quirks.costRestarts))
       this.learn({ cost: { ...facts.cost, amount: 0 } });
     const meta = isObject(response) && isObject(response._meta) ? response._meta : {};

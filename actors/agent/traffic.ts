@@ -1,4 +1,4 @@
-import type { SessionUpdate } from "@agentclientprotocol/sdk";
+import type { SessionUpdate, ToolCallUpdate } from "@agentclientprotocol/sdk";
 import { type AgentFacts, factsOfUpdate } from "../../model/agent-facts.ts";
 import type { WireEvent } from "../../model/events.ts";
 import { isObject, rememberMessages, type RpcMessage, updateOf, wireEvent } from "../../model/wire.ts";
@@ -11,6 +11,7 @@ export interface TrafficOptions {
   /** The events are read in this process, so their parsed messages are worth keeping. */
   keepParsed: boolean;
   onFacts(facts: AgentFacts): void;
+  onToolCompleted(call: ToolCallUpdate): void;
 }
 
 const CONVERSATION_UPDATES = new Set([
@@ -48,8 +49,11 @@ export class Traffic {
       const change = update && !isConversation ? factsOfUpdate(update) : undefined;
       if (change) facts = { ...facts, ...change };
       const owner = isConversation ? this.credit(update) : this.currentRequest;
-      if (update && this.turn?.phase === "prompted" && owner === this.turn.job.requestId)
-        this.turn.tracker.observe(update);
+      if (update && this.turn?.phase === "prompted" && owner === this.turn.job.requestId) {
+        const completed = this.turn.tracker.observe(update);
+        if (completed) this.options.onToolCompleted(completed);
+        if (change?.cost) this.turn.awaitsCost = false;
+      }
       if (owner !== runOwner) {
         this.record("agent", run, runOwner);
         [run, runOwner] = [[], owner];

@@ -16,20 +16,22 @@ export async function readTextFile(
   scope: ServiceScope,
   { path, line, limit }: ReadTextFileRequest,
 ): Promise<{ content: string }> {
-  const real = await confine(scope, path);
-  await requirePermission(scope, "fs/read_text_file", { kind: "read", title: `read ${path}`, input: { path } });
-  let bytes: Buffer;
+  const real = confine(scope.turn().gate.place, path);
+  await requirePermission(scope, "fs/read_text_file", {
+    kind: "read",
+    title: `read ${path}`,
+    input: { path },
+    paths: [path],
+  });
+  requireUnmoved(scope, path, real);
+  let content: string;
   try {
-    if ((await stat(real)).size > MAX_MESSAGE_BYTES)
-      throw new Error(`${path} is larger than ${formatBytes(MAX_MESSAGE_BYTES)}`);
-    bytes = await readFile(real, { flag: constants.O_RDONLY | SAFELY });
+    content = await readText(real);
   } catch (error) {
     if (!hasErrno(error, "ENOENT")) throw error;
     if (scope.quirks().missingFileReadsEmpty) return { content: "" };
     throw RequestError.resourceNotFound(path);
   }
-  // Fatal, because an agent that edits text with replacement characters would write them back.
-  const content = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes);
   if (line == null && limit == null) return { content };
   const first = Math.max(1, line ?? 1) - 1;
   return {
@@ -41,14 +43,36 @@ export async function readTextFile(
 }
 
 export async function writeTextFile(scope: ServiceScope, { path, content }: WriteTextFileRequest): Promise<void> {
-  await confine(scope, path);
-  await requirePermission(scope, "fs/write_text_file", { kind: "edit", title: `write ${path}`, input: { path } });
-  // Again, because a person may have taken minutes to answer.
-  const real = await confine(scope, path);
+  const real = confine(scope.turn().gate.place, path);
+  const preview = async () => [
+    { type: "diff" as const, path, oldText: await readText(real).catch(() => null), newText: content },
+  ];
+  await requirePermission(
+    scope,
+    "fs/write_text_file",
+    { kind: "edit", title: `write ${path}`, input: { path }, paths: [path] },
+    preview,
+  );
+  requireUnmoved(scope, path, real);
   const flag = constants.O_WRONLY | constants.O_CREAT | SAFELY;
   withUmask(scope.umask, () => {
     mkdirSync(dirname(real), { recursive: true });
     closeSync(openSync(real, flag));
   });
   await writeFile(real, content, { flag: flag | constants.O_TRUNC });
+}
+
+/** A person may take minutes to answer, and a link can be changed meanwhile. */
+function requireUnmoved(scope: ServiceScope, path: string, real: string): void {
+  if (confine(scope.turn().gate.place, path) !== real)
+    throw new Error(`Path changed while permission was asked: ${path}`);
+}
+
+async function readText(path: string): Promise<string> {
+  if ((await stat(path)).size > MAX_MESSAGE_BYTES)
+    throw new Error(`${path} is larger than ${formatBytes(MAX_MESSAGE_BYTES)}`);
+  // Fatal, because an agent that edits text with replacement characters would write them back.
+  return new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(
+    await readFile(path, { flag: constants.O_RDONLY | SAFELY }),
+  );
 }

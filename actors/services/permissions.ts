@@ -1,15 +1,7 @@
 import type { RequestPermissionRequest, RequestPermissionResponse } from "@agentclientprotocol/sdk";
-import type { Answer } from "../../model/commands.ts";
-import {
-  type Action,
-  allows,
-  decide,
-  type Decision,
-  kindFromTitle,
-  responseFor,
-  toolNameOf,
-} from "../../model/permissions.ts";
-import { randomId } from "../../transport/system/random.ts";
+import { type Action, allows, responseFor, toolNameOf } from "../../model/permissions.ts";
+import { actionOf } from "../../model/rules/action.ts";
+import type { Preview } from "../gate.ts";
 import type { ServiceScope } from "./scope.ts";
 
 export async function answerPermissionRequest(
@@ -17,64 +9,34 @@ export async function answerPermissionRequest(
   request: RequestPermissionRequest,
 ): Promise<RequestPermissionResponse> {
   const { toolCall, options } = request;
-  const { questionPrefix, preferredRejections } = scope.quirks();
-  if (questionPrefix && toolCall.toolCallId.startsWith(questionPrefix)) return responseFor("cancel", options);
+  const quirks = scope.quirks();
+  if (quirks.questionPrefix && toolCall.toolCallId.startsWith(quirks.questionPrefix))
+    return responseFor("cancel", options);
+  const { gate, tracker } = scope.turn();
   // The request may hold only what has changed since the tool call was announced.
-  const announced = scope.turn().tracker.openTools.get(toolCall.toolCallId);
-  const title = toolCall.title ?? announced?.title ?? "tool";
-  const action = {
-    title,
-    kind: toolCall.kind ?? announced?.kind ?? kindFromTitle(title),
-    input: toolCall.rawInput ?? announced?.rawInput,
-  };
-  const { answer, escalated } = await authorize(scope, action, request);
-  const response = responseFor(answer, options, preferredRejections);
+  const announced = tracker.openTools.get(toolCall.toolCallId);
+  const action = actionOf(toolCall, quirks, announced);
+  const { answer, by, escalated } = await gate.authorize(action, request, async () =>
+    toolCall.content?.length ? toolCall.content : announced?.content,
+  );
+  const response = responseFor(answer, options, quirks.preferredRejections);
   return escalated
-    ? { ...response, _meta: { acpx: { permissionEscalation: escalation(request, action, escalated.rule) } } }
+    ? { ...response, _meta: { acpx: { permissionEscalation: escalation(request, action, by.detail) } } }
     : response;
 }
 
 /** For file and terminal calls. Throws what the agent is told. */
-export async function requirePermission(scope: ServiceScope, method: string, action: Action): Promise<void> {
-  if (!allows((await authorize(scope, action)).answer)) throw new Error(`Permission denied for ${method}`);
-}
-
-/** `escalated` is set when the policy wanted a person, and none decided. */
-async function authorize(
+export async function requirePermission(
   scope: ServiceScope,
+  method: string,
   action: Action,
-  request?: RequestPermissionRequest,
-): Promise<{ answer: Answer } & Pick<Decision, "escalated">> {
-  const turn = scope.turn();
-  if (turn.cancelled) return { answer: "cancel" };
-  const { permissions } = turn.job.options;
-  const { verdict, escalated } = decide(action, permissions);
-  const asks = permissions.asks === "all" ? request !== undefined : permissions.asks && verdict === "ask";
-  let answer: Answer | undefined;
-  if (asks && turn.phase !== "over") {
-    const id = randomId();
-    scope.journal.append({
-      type: "permission.asked",
-      requestId: turn.job.requestId,
-      question: { id, ...action, request },
-    });
-    answer = await turn.awaitAnswer(id);
-  }
-  const unasked = answer === undefined && verdict === "ask";
-  const unanswerable = unasked && !escalated && permissions.nonInteractive === "fail";
-  answer ??= verdict === "allow" ? "allow_once" : unanswerable ? "cancel" : "reject_once";
-
-  // A file read that simply goes through is no approval: it must not hide a denial from the exit code.
-  if (request || action.kind !== "read" || !allows(answer)) {
-    turn.tally.requested++;
-    if (allows(answer)) turn.tally.approved++;
-    else if (unanswerable) turn.tally.unanswerable++;
-    else if (answer !== "cancel") turn.tally.denied++;
-  }
-  return { answer, escalated: unasked ? escalated : undefined };
+  preview?: Preview,
+): Promise<void> {
+  if (!allows((await scope.turn().gate.authorize(action, undefined, preview)).answer))
+    throw new Error(`Permission denied for ${method}`);
 }
 
-function escalation({ sessionId, toolCall }: RequestPermissionRequest, action: Action, matchedRule?: string) {
+function escalation({ sessionId, toolCall }: RequestPermissionRequest, action: Action, key = "") {
   return {
     type: "permission_escalation",
     sessionId,
@@ -84,7 +46,7 @@ function escalation({ sessionId, toolCall }: RequestPermissionRequest, action: A
     toolInput: action.input,
     toolKind: action.kind,
     action: "escalate",
-    matchedRule,
+    matchedRule: /^escalate: (.*)/s.exec(key)?.[1],
     message: `Permission escalation required for ${action.title}`,
     timestamp: new Date().toISOString(),
   };

@@ -1,5 +1,6 @@
 import type { Quirks } from "../../model/agents.ts";
 import type { ProcessExit } from "../../model/events.ts";
+import type { Home } from "../../transport/system/home.ts";
 import type { Nursery } from "../../transport/system/nursery.ts";
 import type { ProcessTree } from "../../transport/system/process-tree.ts";
 import type { Journal } from "../journal.ts";
@@ -8,8 +9,7 @@ import type { Turn } from "../turn.ts";
 /** What the process that hosts agents provides. */
 export interface AgentHost {
   nursery: Nursery;
-  /** Holds acpbus's secrets, so agents' file calls may not reach it. */
-  stateDirectory: string;
+  home: Home;
   exitGraceMs: number;
   /** The callers are in this process too. */
   inProcess: boolean;

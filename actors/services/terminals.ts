@@ -6,9 +6,9 @@ import {
   type TerminalExitStatus,
   type TerminalOutputResponse,
 } from "@agentclientprotocol/sdk";
-import { joinCommandLine } from "../../model/command-line.ts";
 import { numericVariable } from "../../model/launch.ts";
 import { MIB } from "../../model/limits.ts";
+import { shellQuote } from "../../model/rules/shell-line.ts";
 import { outputEnded } from "../../transport/system/output-ended.ts";
 import type { ProcessTree } from "../../transport/system/process-tree.ts";
 import { confine } from "./confine.ts";
@@ -25,6 +25,7 @@ interface Terminal {
 
 const DEFAULT_OUTPUT_BYTES = 64 * 1024;
 const MAX_OUTPUT_BYTES = 8 * MIB;
+const COSMETIC_VARIABLES = new Set(["CI", "TERM", "NO_COLOR", "FORCE_COLOR", "LANG", "LC_ALL"]);
 const SHELL_SYNTAX = /[\s|&;<>()$`*?"'\\]/;
 
 /** The commands that one agent runs through us. They belong to its process tree, and end with it. */
@@ -46,15 +47,27 @@ export class Terminals {
   }: CreateTerminalRequest): Promise<{ terminalId: string }> {
     const { scope } = this;
     const { nursery } = scope.host;
-    const directory = cwd ? await confine(scope, cwd) : scope.cwd;
+    const directory = cwd ? confine(scope.turn().gate.place, cwd) : scope.cwd;
     const isShellLine = args.length === 0 && SHELL_SYNTAX.test(command) && !existsSync(resolve(directory, command));
-    const line = isShellLine ? command : joinCommandLine([command, ...args]);
-    await requirePermission(scope, "terminal/create", { kind: "execute", title: line, input: { command: line } });
+    const argv = isShellLine ? ["/bin/sh", "-c", command] : [command, ...args];
+    const title = isShellLine ? command : argv.map(shellQuote).join(" ");
+    // A variable such as NODE_OPTIONS changes what a command does, so the rules and the person see them too.
+    const assignments = env
+      .filter(({ name }) => !COSMETIC_VARIABLES.has(name))
+      .map(({ name, value }) => `${shellQuote(name)}=${shellQuote(value)}`);
+    const line = assignments.length > 0 ? [...assignments, ...argv.map(shellQuote)].join(" ") : title;
+    await requirePermission(scope, "terminal/create", {
+      kind: "execute",
+      title,
+      input: { command: line },
+      command: line,
+      cwd: directory,
+    });
 
     const ceiling = numericVariable(scope.env, "TERMINAL_MAX_OUTPUT_BYTES") || MAX_OUTPUT_BYTES;
     const output = new OutputTail(Math.min(outputByteLimit ?? DEFAULT_OUTPUT_BYTES, ceiling, MAX_OUTPUT_BYTES));
     const tree = nursery.newTree(scope.tree);
-    const { child } = await nursery.spawn(tree, isShellLine ? ["/bin/sh", "-c", command] : [command, ...args], {
+    const { child } = await nursery.spawn(tree, argv, {
       cwd: directory,
       env: { ...scope.env, ...Object.fromEntries(env.map(({ name, value }) => [name, value])) },
       umask: scope.umask,

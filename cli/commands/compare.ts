@@ -9,7 +9,7 @@ import { clipped } from "../render/inert.ts";
 import { table } from "../render/table.ts";
 import { describeCost, tokenCell } from "../render/usage.ts";
 import { EXIT_INTERRUPTED } from "../show-turn.ts";
-import { sessionOptions, workFor } from "../work-options.ts";
+import { budgetOf, sessionOptions, workFor } from "../work-options.ts";
 import { requireExec } from "./exec.ts";
 
 interface Entrant extends Trial {
@@ -40,7 +40,7 @@ export async function compare(context: Context): Promise<number> {
     );
   const names = args.slice(0, split);
   const prompt = await readPrompt(context, args.slice(split));
-  const options = sessionOptions(context);
+  const [options, budget] = [sessionOptions(context), budgetOf(context)];
   // A bad flag is the command's error. One agent that cannot be installed is only that agent's.
   await workFor(context, { agent: { key: "", argv: [], spelling: "" } });
   const interrupt = new AbortController();
@@ -53,12 +53,17 @@ export async function compare(context: Context): Promise<number> {
       return {
         kind: "prompt",
         prompt,
-        settings: { model: options.model },
+        settings: { model: options.model, budget },
         caller,
         options: { ...run, timeoutMs: run.timeoutMs ?? DEFAULT_TIMEOUT_MS },
       } as const;
     };
-    const trial = await runTrial({ agent: agent.key, cwd: worktree?.cwd ?? cwd, options }, prepare, interrupt.signal);
+    const trial = await runTrial(
+      { agent: agent.key, cwd: worktree?.cwd ?? cwd, options },
+      prepare,
+      () => context.sessions(),
+      interrupt.signal,
+    );
     if (!worktree) return { agent: name, ...trial };
     return {
       agent: name,

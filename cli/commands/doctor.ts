@@ -9,7 +9,7 @@ import { failureOf } from "../../model/errors.ts";
 import { PRODUCT } from "../../model/product.ts";
 import { compareVersions } from "../../model/version.ts";
 import { OLDEST_FULLY_SUPPORTED } from "../../transport/server/version.ts";
-import { acpxHome } from "../config/config.ts";
+import { acpxHome } from "../../transport/system/home.ts";
 import type { Context } from "../context.ts";
 import { inertLine } from "../render/inert.ts";
 import { describeAgent } from "./agents.ts";
@@ -54,13 +54,18 @@ const CHECKS: Record<string, (context: Context) => Finding | undefined | Promise
       ? { status: "fail", detail: `others can write to ${root}`, fix: `Run chmod 700 on it.` }
       : ok(root);
   },
-  async turn({ cwd }) {
+  async turn(context) {
     const prepare = async () => ({
       kind: "prompt" as const,
       prompt: checkedPrompt("echo ok"),
       ...(await prepareWork(agentByName(DEMO_AGENT), {})),
     });
-    const { reply, outcome } = await runTrial({ agent: DEMO_AGENT, cwd }, prepare, new AbortController().signal);
+    const { reply, outcome } = await runTrial(
+      { agent: DEMO_AGENT, cwd: context.cwd },
+      prepare,
+      () => context.sessions(),
+      new AbortController().signal,
+    );
     return reply === "ok"
       ? ok("the scripted demo agent answers")
       : { status: "fail", detail: outcome.error?.message ?? reply, fix: outcome.error?.hint };

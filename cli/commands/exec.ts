@@ -1,22 +1,26 @@
 import { withOneShot } from "../../client/one-shot.ts";
-import { Request } from "../../client/request.ts";
 import { AcpbusError, usageError } from "../../model/errors.ts";
 import type { Context } from "../context.ts";
 import { readPrompt } from "../prompt-input.ts";
 import { showTurn } from "../show-turn.ts";
-import { requireDirectory, sessionOptions, workFor } from "../work-options.ts";
+import { budgetOf, requireDirectory, sessionOptions, workFor } from "../work-options.ts";
 
 export async function exec(context: Context): Promise<number> {
   requireExec(context);
   const options = sessionOptions(context);
   const settings = {
     model: options.model,
+    budget: budgetOf(context),
     options: Object.fromEntries((context.flags["config-option"] ?? []).map(parseOption)),
   };
   const prompt = await readPrompt(context, context.args);
   const work = await workFor(context, { interactive: true });
-  return withOneShot({ agent: context.agent.key, cwd: context.cwd, options }, (channel) =>
-    showTurn(context, () => Request.submit(channel, { kind: "prompt", prompt, settings, ...work }), { owned: true }),
+  const spec = { agent: context.agent.key, cwd: context.cwd, options };
+  return withOneShot(
+    spec,
+    { kind: "prompt", prompt, settings, ...work },
+    () => context.sessions(),
+    (submit) => showTurn(context, submit, { owned: true }),
   );
 }
 

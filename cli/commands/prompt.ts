@@ -2,7 +2,9 @@ import { relative } from "node:path";
 import type { BusSession } from "../../client/bus-session.ts";
 import { newRequestId, Request, requestNotFound } from "../../client/request.ts";
 import type { Command } from "../../model/commands.ts";
-import { usageError } from "../../model/errors.ts";
+import { mergeBudgets } from "../../model/budget.ts";
+import { refusalToSpend } from "../../model/meter.ts";
+import { AcpbusError, usageError } from "../../model/errors.ts";
 import { sessionIdOf } from "../../model/ids.ts";
 import { MAX_TIMER_MS } from "../../model/limits.ts";
 import { timedOut } from "../../model/outcome.ts";
@@ -11,20 +13,28 @@ import type { Context } from "../context.ts";
 import { nearestSession } from "../find-session.ts";
 import { readPrompt } from "../prompt-input.ts";
 import { showTurn } from "../show-turn.ts";
-import { sessionOptions, workFor } from "../work-options.ts";
+import { budgetOf, sessionOptions, workFor } from "../work-options.ts";
 
 export async function prompt(context: Context): Promise<number | void> {
   const { flags, output } = context;
   const waits = !flags["no-wait"];
-  const { model } = sessionOptions(context);
+  const [{ model }, budget] = [sessionOptions(context), budgetOf(context)];
   const blocks = await readPrompt(context, context.args);
   const session = await nearestSession(context);
   const work = await workFor(context, { interactive: waits });
-  const command: Command = { kind: "prompt", prompt: blocks, settings: model ? { model } : undefined, ...work };
+  const command: Command = {
+    kind: "prompt",
+    prompt: blocks,
+    settings: model || budget ? { model, budget } : undefined,
+    ...work,
+  };
   session.queueLimit = context.config.values.queueMaxDepth;
   output.banner(bannerOf(session, context.cwd));
   if (waits)
     return showTurn(context, () => Request.submit(session, command), { owned: true, sessionId: session.sessionId });
+  // Nobody will be there to hear the owner refuse it. With prompts ahead of it, one of those may yet raise the limit.
+  const spent = refusalToSpend(mergeBudgets(session.state.settings.budget, budget), session.state);
+  if (spent && (await session.queueDepth()) === 0) throw new AcpbusError(spent);
   const requestId = newRequestId(session);
   await session.send(requestId, command);
   await output.result({
@@ -66,7 +76,7 @@ export async function sessionOfRequest(context: Context, requestId: string): Pro
 
 function bannerOf({ state: { spec, lastTurn }, activity }: BusSession, cwd: string): string {
   const routed = spec.cwd === cwd ? "" : ` (routed from ./${relative(spec.cwd, cwd)})`;
-  const isUp = activity === "ready" || activity === "working";
+  const isUp = activity === "ready" || activity === "working" || activity === "asking";
   const agent = isUp ? "connected" : lastTurn && activity !== "starting" ? "needs reconnect" : "starting";
   return `session ${spec.name ?? "cwd"} (${spec.id}) · ${spec.cwd}${routed} · agent ${agent}`;
 }

@@ -32,9 +32,8 @@ export async function ps(context: Context): Promise<void> {
 
 async function describeSessions(context: Context, sessions: Sessions) {
   const { connection } = sessions;
-  const agent = context.namesAgent ? context.agent.key : undefined;
   const states = await sessions.list(
-    (state) => (context.flags.all || isOpen(state)) && (agent ?? state.spec.agent) === state.spec.agent,
+    (state) => (context.flags.all || isOpen(state)) && context.includesAgent(state.spec.agent),
   );
   const busy = await inboxSizes(connection.bus, connection.record.host);
   return Promise.all(

@@ -12,7 +12,7 @@ import { canonicalAgentName } from "../../model/agents.ts";
 import { messageOf, usageError } from "../../model/errors.ts";
 import { MIB } from "../../model/limits.ts";
 import { randomId } from "../../transport/system/random.ts";
-import { acpxHome } from "../config/config.ts";
+import { acpxHome } from "../../transport/system/home.ts";
 import type { Context } from "../context.ts";
 import { exactSession } from "../find-session.ts";
 import { tabbed } from "../render/table.ts";

@@ -42,8 +42,8 @@ async function listFromAgent(context: Context): Promise<boolean> {
   const { cursor, "filter-cwd": filter } = context.flags;
   const cwd = filter === undefined ? undefined : resolve(context.cwd, filter);
   const command = { kind: "list", cursor, cwd, ...(await workFor(context)) } as const;
-  const { withOneShot } = await import("../../client/one-shot.ts");
-  const answer = await withOneShot({ agent: context.agent.key, cwd: context.cwd }, (channel) =>
+  const { withLocalSession } = await import("../../client/one-shot.ts");
+  const answer = await withLocalSession({ agent: context.agent.key, cwd: context.cwd }, (channel) =>
     perform(channel, command),
   );
   if (!answer) return false;

@@ -16,9 +16,7 @@ export async function prune(context: Context): Promise<void> {
   );
   const sessions = await context.storedSessions();
   const closed =
-    (await sessions?.stored(
-      ({ spec, closedAt }) => spec.agent === agent.key && closedAt !== undefined && closedAt < cutoff,
-    )) ?? [];
+    (await sessions?.stored((state) => state.spec.agent === agent.key && (state.closedAt ?? Infinity) < cutoff)) ?? [];
   if (!dryRun) for (const state of closed) await pruneSession(sessions!.connection, state);
   // A session whose agent never started was never listed, so its going is not reported either.
   const listed = closed.filter(({ acpSessionId }) => acpSessionId);

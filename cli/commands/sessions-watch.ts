@@ -3,6 +3,7 @@ import type { WatchEvent } from "../../model/watch.ts";
 import type { Context } from "../context.ts";
 import { exactSession } from "../find-session.ts";
 import { inertLine } from "../render/inert.ts";
+import { describeRuling } from "../render/question.ts";
 import { ReadSuppressor } from "../render/suppress-reads.ts";
 import { messageRenderer } from "../render/turn.ts";
 
@@ -19,6 +20,8 @@ export async function watch(context: Context): Promise<void> {
     if (event.type === "message" && suppressor) event = { ...event, message: suppressor.filter(event.message) };
     if (format === "json") return `${JSON.stringify(event)}\n`;
     if (event.type === "message") return renderer!.messages([event.message]);
+    if (event.type === "permission_asked") return renderer!.notice?.(`asking about ${event.title} (${event.id})`) ?? "";
+    if (event.type === "permission_decided") return renderer!.notice?.(describeRuling(event)) ?? "";
     const ending = renderer!.endLine();
     renderer = messageRenderer(format);
     return format === "quiet"

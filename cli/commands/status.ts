@@ -8,6 +8,7 @@ import { describeCost, describeTokens } from "../render/usage.ts";
 
 const SUMMARIES: Record<Activity, string> = {
   starting: "the agent is starting",
+  asking: "a turn waits for an answer to a permission request",
   working: "a turn is running",
   ready: "the agent is up and idle",
   dormant: "session idle; the agent will start on the next prompt",
@@ -62,6 +63,7 @@ export async function status(context: Context): Promise<void> {
       availableCommands: commands,
       context: facts.context,
       usage,
+      budget: state.settings.budget,
     },
     text: fields({
       session: state.spec.id,

@@ -15,9 +15,7 @@ const COLUMNS = {
 type Row = { labels: Record<string, string | null> } & UsageTotals;
 
 export async function usage(context: Context): Promise<void> {
-  const only = context.namesAgent ? context.agent.key : undefined;
-  const states =
-    (await (await context.storedSessions())?.list(({ spec }) => (only ?? spec.agent) === spec.agent)) ?? [];
+  const states = (await (await context.storedSessions())?.list(({ spec }) => context.includesAgent(spec.agent))) ?? [];
   const groups = { agent: new Map<string, Row>(), session: new Map<string, Row>(), day: new Map<string, Row>() };
   let total = NO_USAGE;
   for (const { spec, usage: days } of states) {

@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
-import { homedir } from "node:os";
 import { join } from "node:path";
 import { DEFAULT_TTL_MS } from "../../client/work.ts";
 import { canonicalAgentName, DEFAULT_AGENT } from "../../model/agents.ts";
 import { DEFAULT_QUEUE_DEPTH, MIB } from "../../model/limits.ts";
-import type { Home } from "../../transport/system/home.ts";
+import { combinePolicies } from "../../model/permissions.ts";
+import { acpxHome, type Home, PROJECT_CONFIG_NAMES } from "../../transport/system/home.ts";
 import { readUserFile } from "../user-files.ts";
 import type { ConfigFile } from "./schema.ts";
 
@@ -23,9 +23,10 @@ export const DEFAULTS: Values = {
   auth: {},
   mcpServers: [],
   disableExec: false,
+  permissionPolicy: undefined,
 };
 
-export type Values = Required<Omit<ConfigFile, "$schema">>;
+export type Values = Required<Omit<ConfigFile, "$schema" | "permissionPolicy">> & Pick<ConfigFile, "permissionPolicy">;
 
 export interface Layer {
   path: string;
@@ -42,12 +43,10 @@ export interface Config {
   project: Layer;
 }
 
-export const acpxHome = (): string => join(homedir(), ".acpx");
-
 /** The project's file over the user's, over the defaults. Where one of ours is absent, acpx's is read in its place. */
 export async function loadConfig(home: Home, cwd: string): Promise<Config> {
   const global = await readLayer(join(home.root, "config.json"), join(acpxHome(), "config.json"));
-  const project = await readLayer(join(cwd, ".acpbusrc.json"), join(cwd, ".acpxrc.json"));
+  const project = await readLayer(join(cwd, PROJECT_CONFIG_NAMES[0]!), join(cwd, PROJECT_CONFIG_NAMES[1]!));
   const own = merge(DEFAULTS, global.values);
   return { values: merge(own, project.values), own, global, project };
 }
@@ -70,5 +69,6 @@ function merge(base: Values, over: ConfigFile): Values {
     ...Object.fromEntries(known),
     agents: { ...base.agents, ...over.agents },
     auth: { ...base.auth, ...over.auth },
+    permissionPolicy: combinePolicies(base.permissionPolicy, over.permissionPolicy),
   };
 }

@@ -1,7 +1,7 @@
 import { type ParseError, parse, printParseErrorCode, visit } from "jsonc-parser";
 import * as z from "zod/mini";
 import { toDotPath } from "zod/v4/core";
-import english from "zod/v4/locales/en.js";
+import { IN_ENGLISH } from "../../model/schemas.ts";
 import { nearest } from "../../model/spelling.ts";
 import { badInput, type Source } from "../user-files.ts";
 
@@ -19,13 +19,17 @@ export function parseDocument<Schema extends z.ZodMiniType>(
   { lenient = false } = {},
 ): z.infer<Schema> {
   const value = parseJsonc(text, source);
-  const result = z.safeParse(schema, value, { error: english().localeError });
-  for (const issue of result.error?.issues ?? []) {
+  const result = z.safeParse(schema, value, IN_ENGLISH);
+  // A misspelt key often causes other complaints, and is the one worth reporting.
+  const issues = result.error?.issues.toSorted(
+    (a, b) => Number(b.code === "unrecognized_keys") - Number(a.code === "unrecognized_keys"),
+  );
+  for (const issue of issues ?? []) {
     const where = (...path: PropertyKey[]) => toDotPath([...issue.path, ...path]) || "the top level";
     if (issue.code !== "unrecognized_keys") throw badInput(source, `${where()}: ${issue.message}`);
     for (const key of issue.keys) {
       const { word, edits } = nearest(key, keysAt(z.toJSONSchema(schema), issue.path));
-      if (!lenient || edits <= Math.min(MISSPELLING_EDITS, key.length / 3)) {
+      if (!lenient || issue.path[0] === "permissionPolicy" || edits <= Math.min(MISSPELLING_EDITS, key.length / 3)) {
         throw badInput(source, `unknown key "${where(key)}". The nearest valid key is "${word}".`);
       }
     }

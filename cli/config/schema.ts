@@ -1,25 +1,11 @@
 import * as z from "zod/mini";
-import { PERMISSION_MODES } from "../../model/permissions.ts";
+import { NON_INTERACTIVE_POLICIES, PERMISSION_MODES } from "../../model/permissions.ts";
+import { policySchema } from "../../model/rules/schema.ts";
+import { described, text } from "../../model/schemas.ts";
 
-const described = <Schema extends z.ZodMiniType>(description: string, schema: Schema) =>
-  z.optional(schema).check(z.describe(description));
-
-const text = z.string().check(z.regex(/\S/, "must not be empty"));
 const seconds = z.number().check(z.gte(0), z.lte(2_000_000));
 const pairs = z.optional(z.array(z.strictObject({ name: text, value: z.string() })));
 const meta = z.optional(z.nullable(z.record(z.string(), z.unknown())));
-const rules = z.array(text.check(z.regex(/^(\*|[^*]*)$/, 'must be "*" or a whole name: patterns match nothing')));
-
-export const policySchema = z.strictObject({
-  autoDeny: described("Tool kinds, names or titles that are refused. Checked first.", rules),
-  autoApprove: described("Tool kinds, names or titles that are allowed.", rules),
-  escalate: described("Tool kinds, names or titles that a person is asked about.", rules),
-  defaultAction: described(
-    "For what no list names. Without it, the mode decides.",
-    z.enum(["approve", "deny", "escalate"]),
-  ),
-});
-
 const mcpServers = z.array(
   z.discriminatedUnion("type", [
     z.strictObject({
@@ -54,7 +40,14 @@ export const configSchema = z.strictObject({
   $schema: z.optional(z.string()),
   defaultAgent: described("The agent for commands that name none.", text),
   defaultPermissions: described("The permission mode when no flag gives one.", z.enum(PERMISSION_MODES)),
-  nonInteractivePermissions: described("What a question comes to when nobody can be asked.", z.enum(["deny", "fail"])),
+  nonInteractivePermissions: described(
+    "What a question comes to when nobody can be asked.",
+    z.enum(NON_INTERACTIVE_POLICIES),
+  ),
+  permissionPolicy: described(
+    "Rules for what agents may do. A project's, and --policy, add to the user's.",
+    policySchema,
+  ),
   authPolicy: described("What to do when an agent offers auth and no secret is set.", z.enum(["skip", "fail"])),
   ttl: described("Seconds that an idle agent stays up; 0 is forever.", seconds),
   timeout: described("Seconds after which a prompt is cancelled.", z.nullable(seconds.check(z.gt(0)))),

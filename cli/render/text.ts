@@ -39,6 +39,11 @@ export class TextRenderer {
     return this.take();
   }
 
+  notice(text: string): string {
+    this.block(`${paint("yellow", "[permission]")} ${inertLine(text)}`);
+    return this.take();
+  }
+
   end({ error, stopReason }: Outcome): string {
     if (!error) this.block(paint("dim", `[done] ${inertLine(stopReason ?? "end_turn")}`));
     else if (error.agentError) {

@@ -11,6 +11,8 @@ export interface MessageRenderer {
   messages(messages: RpcMessage[]): string;
   /** Leaves the cursor at the start of a line. */
   endLine(): string;
+  /** For formats that say why a request was refused. */
+  notice?(text: string): string;
   end(outcome: Outcome): string;
 }
 

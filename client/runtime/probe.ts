@@ -3,7 +3,7 @@ import type { AgentHost } from "../../actors/services/scope.ts";
 import type { AgentFacts } from "../../model/agent-facts.ts";
 import type { AgentChoice } from "../agents.ts";
 import { realDirectory } from "../directory.ts";
-import { withOneShot } from "../one-shot.ts";
+import { withLocalSession } from "../one-shot.ts";
 import { perform } from "../request.ts";
 import { prepareWork } from "../work.ts";
 import { chooseAgent, runtimeModels } from "./base.ts";
@@ -36,7 +36,7 @@ export async function probeAgent(
     await perform(session, { kind, ...work }, { signal }).finally(() => signal?.throwIfAborted());
     return session.state.facts;
   };
-  return withOneShot({ agent: agent.key, cwd: realDirectory(cwd) }, probe, aroundSpawn);
+  return withLocalSession({ agent: agent.key, cwd: realDirectory(cwd) }, probe, aroundSpawn);
 }
 
 export async function inspectAgentModels({

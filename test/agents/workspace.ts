@@ -50,8 +50,8 @@ export async function openWorkspace(adapter: Adapter) {
     model,
     /** Returns stdout, and throws unless the exit code is 0. */
     acpbus,
-    prompt: async (text: string) =>
-      readTurn(await launch(["--approve-all", "--format", "json", adapter.name, text], false)),
+    prompt: async (text: string, flags = ["--approve-all"]) =>
+      readTurn(await launch([...flags, "--format", "json", adapter.name, text], false)),
   };
 }
 

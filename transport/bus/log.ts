@@ -40,6 +40,11 @@ export class LogReader {
     }
   }
 
+  async next(): Promise<LogRecord | undefined> {
+    for await (const record of this.toEnd()) return record;
+    return undefined;
+  }
+
   /** Pieces that a dying writer left unfinished are passed over: that record was never acknowledged. */
   take({ seq, data }: StoredMessage): LogRecord | undefined {
     this.position = seq;

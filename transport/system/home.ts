@@ -18,6 +18,11 @@ export function homeAt(directory = process.env.ACPBUS_HOME || join(homedir(), ".
   };
 }
 
+export const acpxHome = (userHome = homedir()): string => join(userHome, ".acpx");
+
+/** Ours, and acpx's, which is read in its absence. */
+export const PROJECT_CONFIG_NAMES = [".acpbusrc.json", ".acpxrc.json"];
+
 export function makePrivateDirectory(path: string): void {
   mkdirSync(path, { recursive: true, mode: 0o700 });
 }

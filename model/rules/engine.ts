@@ -1,0 +1,72 @@
+import {
+  type Action,
+  decideByKeys,
+  decideByMode,
+  type Decision,
+  type Permissions,
+  type Verdict,
+} from "../permissions.ts";
+import { type Need, needsOf } from "./needs.ts";
+import { isWithin, type Place } from "./place.ts";
+import { Rule } from "./rule.ts";
+
+const STRICTEST_FIRST: Verdict[] = ["deny", "ask", "allow"];
+
+/**
+ * Decides permission requests, file calls and terminals alike. An action is split into the things that it needs, each
+ * is decided, and the strictest verdict stands. For each: deny rules, ask rules, allow rules, acpx's keys, the mode.
+ */
+export class Engine {
+  private readonly permissions: Permissions;
+  private readonly place: Place;
+  private readonly rules: Record<Verdict, Rule[]>;
+  private readonly forbidsFiles: boolean;
+
+  constructor(permissions: Permissions, place: Place) {
+    this.permissions = permissions;
+    this.place = place;
+    const rules = (permissions.policy?.rules ?? []).map((rule) => new Rule(rule, place));
+    const of = (verdict: Verdict) => rules.filter((rule) => rule.verdict === verdict);
+    this.rules = { deny: of("deny"), ask: of("ask"), allow: of("allow") };
+    this.forbidsFiles = rules.some(({ verdict, paths }) => paths && verdict !== "allow");
+  }
+
+  decide(action: Action): Decision {
+    const decisions = needsOf(action, this.place, this.forbidsFiles).flatMap(
+      (need) => this.decideNeed(need, action) ?? [],
+    );
+    const verdict = STRICTEST_FIRST.find((candidate) => decisions.some((decision) => decision.verdict === candidate));
+    const standing = decisions.filter((decision) => decision.verdict === verdict);
+    // A rule explains a refusal best. What is allowed is credited to a rule only if rules allowed all of it.
+    return standing.find(({ by }) => (by.source === "rule") === (verdict !== "allow")) ?? standing[0]!;
+  }
+
+  private decideNeed(need: Need, action: Action): Decision | undefined {
+    const { path, implied } = need;
+    const subject = path?.real ?? need.command?.replaceAll("\0", "…");
+    if (path && !implied && (this.place.isProtected(path.real) || this.place.isProtected(path.named))) {
+      return { verdict: "deny", by: { source: "guard", detail: "acpbus's own state and config", subject } };
+    }
+    const find = (verdict: Verdict, test: (rule: Rule) => boolean) =>
+      this.rules[verdict].find((rule) => rule.covers(need) && test(rule));
+    const byRule = (rule: Rule, verdict = rule.verdict, detail?: string): Decision => ({
+      verdict,
+      by: { source: "rule", rule: rule.source, detail, subject },
+    });
+
+    const forbidding = find("deny", (rule) => rule.forbids(need)) ?? find("ask", (rule) => rule.forbids(need));
+    if (forbidding) return byRule(forbidding);
+    const allowing = implied ? undefined : find("allow", (rule) => rule.allows(need));
+    const decision = allowing ? byRule(allowing) : implied ? undefined : this.byDefault(need, action, subject);
+    if (decision?.verdict === "deny") return decision;
+    const doubt = find("deny", (rule) => rule.mayForbid(need)) ?? find("ask", (rule) => rule.mayForbid(need));
+    return doubt ? byRule(doubt, "ask", "which may apply") : decision;
+  }
+
+  private byDefault({ kind, path, opaque }: Need, action: Action, subject?: string): Decision {
+    const { mode, policy } = this.permissions;
+    const outside = path ? !isWithin(this.place.cwd, path.real) : opaque === true;
+    const { verdict, by } = decideByKeys(action, kind, policy) ?? decideByMode(kind, mode, outside);
+    return { verdict, by: { ...by, subject } };
+  }
+}
