@@ -35,7 +35,7 @@ export interface Quirks {
   acknowledgedRequests?: string[];
   /** Leaves a running command alive after a cancel; only ending the agent ends it. */
   cancelLeavesCommands?: true;
-  /** How long it needs to exit while a command runs. Cut short, its sandbox leaves empty folders in the project. */
+  /** Its sandbox leaves empty folders in the project if it exits during a command. This long is spent on ending those first. */
   cleanUpMs?: number;
   /** Its prompt response counts only the last model call of the turn. */
   usage?: "last-call";
@@ -101,7 +101,7 @@ export const AGENTS: Record<string, AgentRow> = {
     quirks: {
       preferredRejections: ["decline", "reject_permissions"],
       cancelLeavesCommands: true,
-      cleanUpMs: 3000,
+      cleanUpMs: 1500,
       askingModes: ["read-only"],
       unreported: ["cost"],
       errorStatus: /"threadStatus":\{"type":"systemError"/,

@@ -17,6 +17,7 @@ import { askingEnvironment } from "../../model/rules/binding.ts";
 import { agentDirectory } from "../../model/session.ts";
 import { isObject } from "../../model/wire.ts";
 import { AcpConnection, type Frame } from "../../transport/acp/connection.ts";
+import type { ProcessIdentity } from "../../transport/system/process-table.ts";
 import type { ProcessTree } from "../../transport/system/process-tree.ts";
 import { ignoreRejection, type Journal } from "../journal.ts";
 import type { AgentHost } from "../services/scope.ts";
@@ -57,6 +58,8 @@ export class Agent implements AdapterPort {
   private exitListener?: (event: { type: "exited"; exit: ProcessExit }) => void;
   private authMethods: AuthMethod[] = [];
   private sessionId?: string;
+  /** Its processes when the conversation opened. Any others are its commands. */
+  private ownProcesses?: Promise<ProcessIdentity[]>;
   private chunksHeard = 0;
   private askedToExit = false;
   private treeEnded = false;
@@ -195,6 +198,7 @@ export class Agent implements AdapterPort {
     this.askedToExit = true;
     // Children are noted first: once their parent has gone, some could no longer be traced.
     await this.tree.members();
+    if (this.cleanUpMs) await this.tree.unwindTo((await this.ownProcesses) ?? []);
     this.process?.stdin.end();
     await this.exited;
   };
@@ -284,6 +288,7 @@ export class Agent implements AdapterPort {
 
   private opened(acpSessionId: string, response: unknown): void {
     this.sessionId = acpSessionId;
+    if (this.quirks.cleanUpMs) this.ownProcesses = this.tree.members();
     this.learn(factsOfResponse(response));
     const { facts, acpSessionId: earlierId } = this.options.journal.state;
     if (acpSessionId !== earlierId || !facts.firstMode) this.learn({ firstMode: this.facts.mode });

@@ -30,6 +30,8 @@ export interface SupervisorOptions {
 }
 
 const IDLE_EXIT_MS = 120_000;
+/** Long enough for the client that started it to connect. */
+const MIN_IDLE_EXIT_MS = 100;
 const AGENT_EXIT_GRACE_MS = 500;
 
 /** Runs until it is stopped or idle. The caller must hold the supervisor lock. */
@@ -82,7 +84,9 @@ export async function runSupervisor({ home, onDemand, progress, onServing }: Sup
       return !hasWork;
     },
   };
-  const idleMs = onDemand ? (numericVariable(process.env, "IDLE_EXIT_MS") ?? IDLE_EXIT_MS) : undefined;
+  const idleMs = onDemand
+    ? Math.max(MIN_IDLE_EXIT_MS, numericVariable(process.env, "IDLE_EXIT_MS") ?? IDLE_EXIT_MS)
+    : undefined;
   const root = createActor(rootMachine, { input: { port, idleMs } });
   bus.subscribe({
     subject: subjects.supervisor(host, "*"),

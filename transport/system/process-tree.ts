@@ -1,10 +1,19 @@
 import { setImmediate, setTimeout as sleep } from "node:timers/promises";
-import { isRunning, listProcesses, type ProcessInfo, signalProcess, variableOf } from "./process-table.ts";
+import {
+  isRunning,
+  listProcesses,
+  type ProcessIdentity,
+  type ProcessInfo,
+  signalProcess,
+  variableOf,
+} from "./process-table.ts";
 
 /** Inherited by everything that a process starts, so it is found even after leaving its group and its parent. */
 export const TREE_VARIABLE = "ACPBUS_PROCESS_TREE";
 
 const KILL_GRACE_MS = 750;
+const UNWIND_ROUNDS = 5;
+const UNWIND_ROUND_MS = 150;
 
 /** All the processes that descend from some that we started. A marker `a` also covers `a.1`, `a.1.2` and so on. */
 export class ProcessTree {
@@ -35,6 +44,16 @@ export class ProcessTree {
       if (reached.length === 0) return;
       for (let pause = 1; reached.some(isRunning) && !giveUp?.aborted; pause = Math.min(pause * 2, 50))
         await sleep(pause);
+    }
+  }
+
+  /** Ends the members that are not in `kept`, innermost first, so that each wrapper sees its command exit and tidies up. */
+  async unwindTo(kept: ProcessIdentity[]): Promise<void> {
+    for (let round = 0; round < UNWIND_ROUNDS; round++) {
+      const extra = (await this.members()).filter(({ pid }) => !kept.some((own) => own.pid === pid));
+      if (extra.length === 0) return;
+      for (const { pid } of extra) if (!extra.some(({ parent }) => parent === pid)) signalProcess(pid, "SIGTERM");
+      await sleep(UNWIND_ROUND_MS);
     }
   }
 

@@ -5,11 +5,11 @@ export const NEW_FILE_CONTENT = "created by the scripted model\n";
 export const REFUSAL_MESSAGE = "The scripted model refused this request";
 export const TOKENS = { input: 100, output: 10 };
 
-type Verb = "note" | "recall" | "shell" | "create" | "stall" | "refuse";
+type Verb = "note" | "recall" | "shell" | "escalate" | "create" | "stall" | "refuse";
 
 /** The prompt that makes the model act. */
 export const cue = (verb: Verb, argument = ""): string => `@@${verb}(${argument})@@`;
-const CUE = /@@(note|recall|shell|create|stall|refuse)\((.*?)\)@@/gs;
+const CUE = /@@(note|recall|shell|escalate|create|stall|refuse)\((.*?)\)@@/gs;
 
 /** A request, whatever its API: the user's side of the history, oldest first, and the tools on offer. */
 export interface Conversation {
@@ -32,6 +32,11 @@ const shellTools: ToolInputs = {
   Bash: describedCommand,
   bash: describedCommand,
   run_shell_command: describedCommand,
+};
+
+/** What Codex's model does once the sandbox has blocked a command. */
+const escalationTools: ToolInputs = {
+  exec_command: (cmd) => ({ cmd, sandbox_permissions: "require_escalated", justification: "It must write a file" }),
 };
 
 const fileAndContent = (path: string) => ({ file_path: path, content: NEW_FILE_CONTENT });
@@ -65,6 +70,8 @@ export function nextMove({ inputs, tools }: Conversation): Move {
     }
     case "shell":
       return callTool(shellTools, tools, latest.argument);
+    case "escalate":
+      return callTool(escalationTools, tools, latest.argument);
     case "create":
       return callTool(createTools, tools, latest.argument);
     case "stall":
