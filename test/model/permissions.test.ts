@@ -1,10 +1,11 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { ANSWERS } from "../../model/commands.ts";
-import { decide, kindFromTitle, PERMISSION_MODES, responseFor } from "../../model/permissions.ts";
+import { decideByKeys, decideByMode, kindFromTitle, PERMISSION_MODES, responseFor } from "../../model/permissions.ts";
 
 const action = { kind: "execute", title: "Bash: npm test", input: { tool: "Shell" } };
-const verdict = (mode, policy, changes) => decide({ ...action, ...changes }, { mode, policy }).verdict;
+const verdict = (mode, policy, { kind } = action) =>
+  (decideByKeys({ ...action, kind }, kind, policy) ?? decideByMode(kind, mode, false)).verdict;
 
 test.each([
   ["read", ["deny", "allow", "allow"]],

@@ -4,6 +4,8 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { beforeEach, expect, test } from "vitest";
 import { confine } from "../../../actors/services/confine.ts";
+import { homeAt } from "../../../transport/system/home.ts";
+import { placeAt } from "../../../transport/system/place.ts";
 
 let top;
 beforeEach(() => {
@@ -14,8 +16,8 @@ beforeEach(() => {
 function layOut(links = {}, base = mkdtempSync(join(top, "tree-"))) {
   for (const folder of ["work/sub", "work/state", "work-too"]) mkdirSync(join(base, folder), { recursive: true });
   for (const [link, target] of Object.entries(links)) symlinkSync(target.replace(/^\//, `${base}/`), join(base, link));
-  const host = { stateDirectory: `${base}/work/state` };
-  return { base, resolve: (path, cwd = "work") => confine({ cwd: `${base}/${cwd}`, host }, `${base}/${path}`) };
+  const home = homeAt(`${base}/work/state`);
+  return { base, resolve: async (path, cwd = "work") => confine(placeAt(`${base}/${cwd}`, home), `${base}/${path}`) };
 }
 
 test("a file that does not exist yet resolves, in folders that do not either", async () => {
@@ -36,8 +38,8 @@ test.each([
   ["a dangling link that leads out", "work/dangling", "outside"],
   ["a link that leads out, behind a missing folder", "work/missing/../out/file", "outside"],
   ["acpbus's state", "work/state/host.json", "own state"],
-  ["a loop of links", "work/loop", /ELOOP/],
-  ["a loop of links through a missing folder", "work/spiral", /ENOENT/],
+  ["a loop of links", "work/loop", "cannot be resolved"],
+  ["a loop of links through a missing folder", "work/spiral", "cannot be resolved"],
 ])("%s is refused", async (_, path, reason) => {
   const { resolve } = layOut({
     "work/out": "/work-too",
@@ -48,8 +50,8 @@ test.each([
   await expect(resolve(path)).rejects.toThrow(reason);
 });
 
-test("a relative path is refused", async () => {
-  await expect(confine({ cwd: top, host: { stateDirectory: join(top, "state") } }, "file")).rejects.toThrow("absolute");
+test("a relative path is refused", () => {
+  expect(() => confine(placeAt(top, homeAt(join(top, "state"))), "file")).toThrow("absolute");
 });
 
 test("among random links, a path is allowed exactly when the kernel would write it inside the directory", async () => {
