@@ -4,6 +4,8 @@ import { foldRecord, type SessionState } from "../model/session.ts";
 
 export interface JournalOptions {
   state: SessionState;
+  /** How long events that nobody waits on are held, to share a write with what follows. Each write is an fsync. */
+  lingerMs?: number;
   write(events: LogEvent[]): Promise<LogRecord>;
   onCommit(before: SessionState, record: LogRecord, after: SessionState): void;
 }
@@ -22,6 +24,8 @@ export class Journal {
   private readonly options: JournalOptions;
   private readonly batches: { events: LogEvent[]; chars: number }[] = [];
   private lastStored: Promise<void> = Promise.resolve();
+  /** Ends the newest batch's wait for more events. */
+  private hurry?: () => void;
   private waitingChars = 0;
   private break!: (error: unknown) => void;
 
@@ -42,8 +46,12 @@ export class Journal {
     let batch = this.batches.at(-1);
     if (!batch || batch.chars + chars > RECORD_CHARS) {
       this.batches.push((batch = { events: [], chars: 0 }));
-      // The pause lets the events of one step share a write.
-      this.lastStored = this.lastStored.then(() => new Promise(setImmediate)).then(() => this.writeNext());
+      this.hurry?.();
+      const due = new Promise<void>((resolve) => {
+        const timer = setTimeout(resolve, this.options.lingerMs ?? 0);
+        this.hurry = () => resolve(clearTimeout(timer));
+      });
+      this.lastStored = this.lastStored.then(() => due).then(() => this.writeNext());
       this.lastStored.catch(this.break);
     }
     batch.events.push(event);
@@ -54,6 +62,7 @@ export class Journal {
   /** Resolves once these events, and all before them, are stored. */
   commit(...events: LogEvent[]): Promise<void> {
     for (const event of events) this.append(event);
+    this.hurry?.();
     return this.lastStored;
   }
 

@@ -9,6 +9,7 @@ import type { AgentHost } from "./services/scope.ts";
 
 /** Where one session's inbox and log are: on the bus, or in this process. */
 export interface SessionBackend {
+  readonly lingerMs?: number;
   /** The state at the end of the log. Writing continues from there. */
   open(): Promise<SessionState>;
   write(events: LogEvent[]): Promise<LogRecord>;
@@ -36,6 +37,7 @@ export function newOwnerLife(backend: SessionBackend, owner: Owner, host: AgentH
       const state = await backend.open();
       journal = new Journal({
         state,
+        lingerMs: backend.lingerMs,
         write: (events) => backend.write(events),
         onCommit: (...args) => backend.onCommit(...args),
       });

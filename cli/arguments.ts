@@ -129,6 +129,7 @@ function misuse({ command, typed, agentName, args, flags }: Invocation): AcpbusE
   const spec = COMMANDS[command]!;
   const help = `See \`acpbus ${typed ?? command} --help\`.`;
   const given = Object.keys(flags) as FlagName[];
+  if (agentName === "flow") return usageError("acpbus does not run flows yet.", "Run this one with acpx.");
   const foreign = given.find((name) => !(name in GLOBAL_FLAGS) && !spec.flags?.some((own) => own === name));
   if (foreign) return usageError(`\`${command}\` has no option --${foreign}.`, help);
   if (!fitsArguments(command, args)) {

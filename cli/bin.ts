@@ -1,37 +1,69 @@
 #!/usr/bin/env node
-// Loads the CLI bundle with V8's code cache, which takes about a third off each command. Node's own compile cache
-// needs Node 22, and leaves out the functions that are compiled only when first called: most of the work here.
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
+// Loads the CLI's chunks with V8's code cache, which halves what a command adds to Node's own start. Node's compile
+// cache needs Node 22, and leaves out the functions that are compiled only when first called: most of the work here.
+import { readdirSync, readFileSync, rmSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { Script } from "node:vm";
 import { homeAt, makePrivateDirectory, writePrivateFile } from "../transport/system/home.ts";
 
-/** A hash of the bundle, supplied by the build. */
+/** A hash of the chunks, supplied by the build. */
 declare const BUILD_ID: string;
 
-// Commands that run very different code have a cache each. A wrong guess costs only time.
-const ROLES = ["exec", "compare", "supervisor", "demo-agent", "sessions", "status", "--help", "--version"];
+// A cache holds the functions that its first run called, so commands that differ much have one each.
+const ROLES = [
+  "--on-demand",
+  "exec",
+  "compare",
+  "supervisor",
+  "demo-agent",
+  "sessions",
+  "status",
+  "--help",
+  "--version",
+];
+// Libraries import these up front, and most commands never use them.
+const RARELY_USED = new Set(["node:tls", "node:dns", "node:child_process"]);
 
 const args = process.argv.slice(2);
-const role = args.includes("--on-demand") ? "daemon" : (args.find((arg) => ROLES.includes(arg)) ?? "prompt");
-const folder = join(homeAt().cache, "code");
-const cacheFile = join(folder, `${BUILD_ID}-${process.version}-${process.arch}-${role}`);
-const filename = join(import.meta.dirname, "cli.cjs");
+const role = ROLES.find((word) => args.includes(word)) ?? "prompt";
+const cacheFolder = join(homeAt().cache, "code", `${BUILD_ID}-${process.version}-${process.arch}-${role}`);
+const factories: Record<string, (module: object, require: typeof load, directory: string) => void> = {};
+const loaded = new Map<string, { exports: unknown }>();
+const uncached = new Map<string, Script>();
 
-const cachedData = bestEffort(() => readFileSync(cacheFile));
-const script = new Script(readFileSync(filename, "latin1"), { filename, cachedData });
-if (!cachedData || script.cachedDataRejected) {
-  process.once("exit", (code) => {
-    if (code !== 0) return;
-    bestEffort(() => {
-      makePrivateDirectory(folder);
-      writePrivateFile(cacheFile, script.createCachedData(), { durable: true });
-    });
-  });
+process.once("exit", (code) => code === 0 && bestEffort(saveCaches));
+(load("./main.cjs") as typeof import("./main.ts")).main(args);
+
+function load(name: string): unknown {
+  if (RARELY_USED.has(name))
+    return new Proxy({}, { get: (_, key) => (key === "__esModule" ? undefined : require(name)[key]) });
+  if (!name.startsWith("./")) return require(name);
+  let module = loaded.get(name);
+  if (!module) {
+    loaded.set(name, (module = { exports: {} }));
+    if (!factories[name]) Object.assign(factories, compile(name.slice(2)));
+    factories[name]!(module, load, import.meta.dirname);
+  }
+  return module.exports;
 }
-script
-  .runInThisContext()(require, import.meta.dirname)
-  .main(args);
+
+/** A file holds one chunk, except that `main.cjs` holds all those of a prompt. */
+function compile(file: string): typeof factories {
+  const filename = join(import.meta.dirname, "cli", file);
+  const cachedData = bestEffort(() => readFileSync(join(cacheFolder, file)));
+  const script = new Script(readFileSync(filename, "latin1"), { filename, cachedData });
+  if (!cachedData || script.cachedDataRejected) uncached.set(file, script);
+  return script.runInThisContext();
+}
+
+function saveCaches(): void {
+  if (uncached.size === 0) return;
+  makePrivateDirectory(cacheFolder);
+  const all = dirname(cacheFolder);
+  for (const old of readdirSync(all))
+    if (!old.startsWith(BUILD_ID)) rmSync(join(all, old), { recursive: true, force: true });
+  for (const [name, script] of uncached) writePrivateFile(join(cacheFolder, name), script.createCachedData());
+}
 
 /** The cache is an optimisation: a missing file or a read-only home must not stop the command. */
 function bestEffort<T>(call: () => T): T | undefined {

@@ -1,4 +1,4 @@
-import { usageError } from "./errors.ts";
+import { AcpbusError } from "./errors.ts";
 import type { LogRecord, PermissionRuling } from "./events.ts";
 import { publicId } from "./ids.ts";
 import { failureOfOutcome, type Outcome } from "./outcome.ts";
@@ -70,10 +70,20 @@ export function watchEvents(sessionId: string, { firstSeq, events }: LogRecord):
 
 export function parseCursor(cursor: string, sessionId: string, lastSeq: number): Cursor {
   const [, owner, firstSeq, count] = /^([0-9a-f]{16})\.([1-9]\d{0,14})\.([1-9]\d{0,8})$/.exec(cursor) ?? [];
-  const hint = "Pass the cursor of an event of this session, or none to start from the beginning.";
-  if (!owner) throw usageError("Invalid session watch cursor.", hint, "WATCH_CURSOR_INVALID");
-  if (owner !== sessionId) throw usageError("The cursor belongs to another session.", hint, "WATCH_CURSOR_FOREIGN");
-  if (Number(firstSeq) > lastSeq)
-    throw usageError("The cursor is past the end of this session.", hint, "WATCH_CURSOR_FUTURE");
+  if (!owner) throw badCursor("INVALID", "Invalid session watch cursor.");
+  if (owner !== sessionId) throw badCursor("FOREIGN", "The cursor belongs to another session.");
+  if (Number(firstSeq) > lastSeq) throw badCursor("FUTURE", "The cursor is past the end of this session.");
   return { firstSeq: Number(firstSeq), count: Number(count) };
+}
+
+function badCursor(fault: string, message: string): AcpbusError {
+  const hint = "Pass the cursor of an event of this session, or none to start from the beginning.";
+  return new AcpbusError({
+    code: "USAGE",
+    detailCode: `WATCH_CURSOR_${fault}`,
+    origin: "runtime",
+    retryable: false,
+    message,
+    hint,
+  });
 }

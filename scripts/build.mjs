@@ -1,35 +1,27 @@
 // Usage: build.mjs [folder]. Bundles the CLI and the library with everything that they import.
 import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { chmodSync, cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
-import { build } from "esbuild";
+import { chmodSync, cpSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
+import { build, transform } from "esbuild";
 import { createJiti } from "jiti";
 
 const outdir = process.argv[2] ?? "dist";
 rmSync(outdir, { recursive: true, force: true });
 
+const compact = { target: "node20.19", minifyWhitespace: true, minifySyntax: true, lineLimit: 200 };
 const common = {
+  ...compact,
   outdir,
   bundle: true,
   platform: "node",
-  target: "node20.19",
   metafile: true,
-  minifyWhitespace: true,
-  minifySyntax: true,
-  lineLimit: 200,
   legalComments: "none",
   // Several packages' CommonJS entries cannot be tree-shaken, or load files at run time.
   mainFields: ["module", "main"],
   // Its Node entry looks for a native add-on, which costs more at start-up than it saves.
   alias: { msgpackr: "./node_modules/msgpackr/index.js" },
   logLevel: "warning",
-};
-const commonJs = {
-  ...common,
-  format: "cjs",
-  outExtension: { ".js": ".cjs" },
-  define: { "import.meta.dirname": "__dirname" },
 };
 
 const bundles = [await buildCli(), await buildLibrary()];
@@ -39,23 +31,64 @@ writeDeclarations();
 const { configJsonSchema } = await createJiti(import.meta.url).import("../cli/config/json-schema.ts");
 writeFileSync(`${outdir}/config.schema.json`, `${JSON.stringify(configJsonSchema(), null, 2)}\n`);
 
-/** One function expression, and the loader that compiles and calls it. */
+/** Chunks that are each a function, and the loader that compiles and calls them. */
 async function buildCli() {
+  const define = { "import.meta.dirname": "__dirname" };
+  // esbuild splits only ES modules, and only scripts can be given a code cache.
   const result = await build({
-    ...commonJs,
-    entryPoints: { cli: "cli/main.ts" },
-    supported: { "dynamic-import": false },
-    banner: { js: '(function (require, __dirname) { "use strict"; const module = {};' },
-    footer: { js: "return module.exports; })" },
+    ...common,
+    format: "esm",
+    splitting: true,
+    write: false,
+    entryPoints: ["cli/main.ts"],
+    outdir: `${outdir}/cli`,
+    outExtension: { ".js": ".cjs" },
+    // The NATS client wants a few random bytes, for which the global would load all of Web Crypto.
+    define: { ...define, "globalThis.crypto": "nodeRandom" },
+    inject: ["scripts/node-random.mjs"],
   });
-  // The loader reads it as Latin-1, which is quickest. esbuild escapes strings for that, but not regular expressions.
+  const together = chunksOf(result.metafile, [
+    "cli/main.ts",
+    "cli/commands/prompt.ts",
+    "cli/commands/status.ts",
+    "client/connection.ts",
+    "client/sessions.ts",
+  ]);
+  const files = new Map();
+  for (const { path, text } of result.outputFiles) {
+    const { code } = await transform(text, { ...compact, format: "cjs", supported: { "dynamic-import": false } });
+    const name = basename(path);
+    const file = together.has(name) ? "main.cjs" : name;
+    files.set(file, `${files.get(file) ?? ""}"./${name}"(module, require, __dirname) {\n${code}},\n`);
+  }
+  // The loader reads Latin-1, which is quickest. esbuild escapes strings for that, but not regular expressions.
   const escape = (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  const bundle = readFileSync(`${outdir}/cli.cjs`, "utf8").replaceAll(/[\u0080-\uffff]/g, escape);
-  writeFileSync(`${outdir}/cli.cjs`, bundle);
-  const BUILD_ID = JSON.stringify(createHash("sha256").update(bundle).digest("hex").slice(0, 16));
-  await build({ ...commonJs, entryPoints: { acpbus: "cli/bin.ts" }, define: { ...commonJs.define, BUILD_ID } });
+  const hash = createHash("sha256");
+  mkdirSync(`${outdir}/cli`, { recursive: true });
+  for (const [file, code] of files) {
+    hash.update(code);
+    writeFileSync(`${outdir}/cli/${file}`, `"use strict";({\n${code.replaceAll(/[\u0080-\uffff]/g, escape)}})`);
+  }
+  const BUILD_ID = JSON.stringify(hash.digest("hex").slice(0, 16));
+  await build({
+    ...common,
+    format: "cjs",
+    entryPoints: { acpbus: "cli/bin.ts" },
+    outExtension: { ".js": ".cjs" },
+    define: { ...define, BUILD_ID },
+  });
   chmodSync(`${outdir}/acpbus.cjs`, 0o755);
   return result;
+}
+
+/** The names of the chunks that these modules load up front. */
+function chunksOf({ outputs }, modules) {
+  const reached = new Set(Object.keys(outputs).filter((path) => modules.includes(outputs[path].entryPoint)));
+  for (const path of reached) {
+    for (const next of outputs[path].imports)
+      if (next.kind === "import-statement" && !next.external) reached.add(next.path);
+  }
+  return new Set([...reached].map((path) => basename(path)));
 }
 
 function buildLibrary() {

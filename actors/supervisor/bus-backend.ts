@@ -20,6 +20,7 @@ export interface BusBackendOptions {
 
 /** One owner's hold on a session's inbox and log on the bus. */
 export class BusBackend implements SessionBackend {
+  readonly lingerMs = 4;
   private readonly options: BusBackendOptions;
   private readonly inbox: Inbox;
   private readonly index: SessionIndex;

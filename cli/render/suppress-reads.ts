@@ -19,7 +19,9 @@ export class ReadSuppressor {
     if (!this.readTools.has(update.toolCallId)) return message;
     const hidden = {
       ...update,
-      ...(update.content?.length && { content: [{ type: "content", content: { type: "text", text: SUPPRESSED } }] }),
+      ...((update.content?.length || update.status === "completed") && {
+        content: [{ type: "content", content: { type: "text", text: SUPPRESSED } }],
+      }),
       ...(update.rawOutput !== undefined && { rawOutput: { content: SUPPRESSED } }),
       // Some adapters repeat the tool's result here.
       _meta: undefined,

@@ -1,6 +1,6 @@
 // acpx's session record, which `sessions show`, `sessions list`, archives and the runtime's session stores all use.
 import type { ContentBlock } from "@agentclientprotocol/sdk";
-import { modelsOf, optionFor } from "../agent-facts.ts";
+import { modelName, modelsOf, optionFor } from "../agent-facts.ts";
 import { acpxCommandOf } from "../agents.ts";
 import { splitCommandLine } from "../command-line.ts";
 import { publicId } from "../ids.ts";
@@ -80,6 +80,8 @@ export function diskRecord(state: SessionState, transcript: Transcript, live: bo
       current_mode_id: facts.mode,
       current_model_id: models.current,
       available_models: models.available,
+      available_model_names:
+        models.available && Object.fromEntries(models.available.map((id) => [id, modelName(facts, id)])),
       model_control: models.available && (optionFor(facts, "model") ? "config_option" : "legacy_set_model"),
       available_commands: facts.commands?.map(({ name, description, input }) => ({
         name,

@@ -42,7 +42,7 @@ async function removeAll(sandboxes: Sandbox[]): Promise<void> {
   }
 }
 
-function median(values: number[]): number | undefined {
+export function median(values: number[]): number | undefined {
   const sorted = values.toSorted((a, b) => a - b);
   const [low, high] = [sorted[(sorted.length - 1) >> 1], sorted[sorted.length >> 1]];
   return low === undefined || high === undefined ? undefined : (low + high) / 2;

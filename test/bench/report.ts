@@ -2,6 +2,7 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { availableParallelism, cpus, totalmem, type } from "node:os";
 import type { Medians } from "./measure.ts";
+import type { Finding } from "./studies.ts";
 
 const START = "<!-- bench:start -->";
 const END = "<!-- bench:end -->";
@@ -35,6 +36,13 @@ export function tableLines({ row, acpx, acpbus, node }: Medians): string {
     );
   }
   return lines.map((cells) => `| ${cells.join(" | ")} |`).join("\n");
+}
+
+export const studyHead = "\n| acpbus alone | Measured | Target | Met? |\n|---|--:|--:|---|";
+
+export function studyLine({ work, value, unit, limit }: Finding): string {
+  const digits = value < 100 ? value.toFixed(2) : Math.round(value).toLocaleString("en-US");
+  return `| ${work} | ${digits}${unit} | ${limit ? `${limit}${unit} | ${verdict(value <= limit)}` : "- | -"} |`;
 }
 
 export function machineLine(versions: Record<string, string>): string {

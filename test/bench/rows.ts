@@ -20,7 +20,7 @@ export interface Row {
   sample(sandbox: Sandbox, round: number): Promise<number>;
 }
 
-const SESSION = "main";
+export const SESSION = "main";
 const UPDATES = 100_000;
 const MIXED_ROUNDS = 400;
 const QUEUED_PROMPTS = 15;
@@ -107,6 +107,11 @@ export const rows: Row[] = [
     prepare: warmSession,
     sample: async (sandbox) => printedOnce(await sandbox.run("text", "sessions", "list", "--local"), `\t${SESSION}\t`),
   },
+  readOnly("`sessions show`", ["sessions", "show", SESSION], "historyEntries: 2"),
+  readOnly("`sessions history`", ["sessions", "history", SESSION], "\tassistant\twarm"),
+  readOnly("`sessions read`", ["sessions", "read", SESSION], "\tassistant\twarm"),
+  readOnly("`config show`", ["config", "show"], '"defaultAgent"'),
+  readOnly("`--help`", ["--help"], "Usage:"),
   {
     work: "`cancel` of a running turn",
     samples: 5,
@@ -116,7 +121,18 @@ export const rows: Row[] = [
   },
 ];
 
-async function warmSession(sandbox: Sandbox): Promise<void> {
+function readOnly(work: string, args: string[], expected: string): Row {
+  return {
+    work,
+    target: 2.5,
+    samples: 11,
+    acpxSamples: 5,
+    prepare: warmSession,
+    sample: async (sandbox) => printedOnce(await sandbox.run("text", ...args), expected),
+  };
+}
+
+export async function warmSession(sandbox: Sandbox): Promise<void> {
   await sandbox.newSession(SESSION);
   printed(await sandbox.prompt(SESSION, "echo warm"), "warm\n");
 }
@@ -185,12 +201,12 @@ async function cancelRunningTurn(sandbox: Sandbox, round: number): Promise<numbe
 const numberedLines = (count: number): string => Array.from({ length: count }, (_, index) => `${index}\n`).join("");
 
 /** The command's time, provided that this is exactly what it printed. */
-function printed({ ms, stdout }: Timed, expected: string): number {
+export function printed({ ms, stdout }: Timed, expected: string): number {
   if (stdout !== expected) throw new Error(`Expected ${excerpt(expected)}, got ${excerpt(stdout)}`);
   return ms;
 }
 
-function printedOnce({ ms, stdout }: Timed, part: string): number {
+export function printedOnce({ ms, stdout }: Timed, part: string): number {
   requireCount(stdout, part, 1);
   return ms;
 }

@@ -8,8 +8,10 @@ import { installNode24, installTool, pinnedPackages, repoRoot } from "../support
 import { acpbusClient, acpxClient } from "./clients.ts";
 import { measure } from "./measure.ts";
 import { timeProcess } from "./processes.ts";
-import { machineLine, replaceResults, tableHead, tableLines } from "./report.ts";
+import { machineLine, replaceResults, studyHead, studyLine, tableHead, tableLines } from "./report.ts";
 import { rows } from "./rows.ts";
+import { Sandbox } from "./sandbox.ts";
+import { studies } from "./studies.ts";
 
 const { values: options } = parseArgs({
   options: {
@@ -21,10 +23,12 @@ const { values: options } = parseArgs({
   },
 });
 
-const selectedRows = rows
-  .filter(({ work }) => work.toLowerCase().includes(options.only?.toLowerCase() ?? ""))
-  .filter(({ fixtureOnly }) => !(fixtureOnly && options.agent));
-if (selectedRows.length === 0) throw new Error(`No row to run. The rows:\n${rows.map(({ work }) => work).join("\n")}`);
+const isSelected = ({ work }: { work: string }) => work.toLowerCase().includes(options.only?.toLowerCase() ?? "");
+const selectedRows = rows.filter((row) => isSelected(row) && !(row.fixtureOnly && options.agent));
+const selectedStudies = options.agent ? [] : studies.filter(isSelected);
+if (selectedRows.length + selectedStudies.length === 0) {
+  throw new Error(`No row to run. The rows:\n${[...rows, ...studies].map(({ work }) => work).join("\n")}`);
+}
 
 const node = await installNode24();
 const server = await findServerBinary({
@@ -54,12 +58,18 @@ const setup = {
   interrupted: interruption.signal,
 };
 
-const table = [tableHead];
-console.log(tableHead);
-for (const row of selectedRows) {
-  const lines = tableLines(await measure(row, clients, setup, options.quick ?? false));
-  table.push(lines);
-  console.log(lines);
+const table: string[] = [];
+const print = (lines: string) => console.log(table[table.push(lines) - 1]);
+print(tableHead);
+for (const row of selectedRows) print(tableLines(await measure(row, clients, setup, options.quick ?? false)));
+print(studyHead);
+for (const study of selectedStudies) {
+  const sandboxes = [new Sandbox(clients[0], setup), new Sandbox(clients[0], setup)];
+  try {
+    for (const finding of await study.run(...sandboxes)) print(studyLine(finding));
+  } finally {
+    for (const sandbox of sandboxes) await sandbox.remove();
+  }
 }
 console.log(`\n${machine}`);
 

@@ -24,7 +24,7 @@ export class Sandbox {
 
   constructor(
     readonly client: Client,
-    private readonly setup: Setup,
+    readonly setup: Setup,
   ) {
     mkdirSync(SANDBOXES, { recursive: true });
     this.folder = mkdtempSync(join(SANDBOXES, `${client.name}-`));
