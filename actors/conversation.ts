@@ -31,7 +31,6 @@ export class Conversation implements SessionPort {
   private readonly host: AgentHost;
   private agent?: Agent;
   private turn?: Turn;
-  private meter?: Meter;
   private callerWatch?: NodeJS.Timeout;
   private signal?: (signal: AgentSignal) => void;
 
@@ -48,7 +47,7 @@ export class Conversation implements SessionPort {
       host: this.host,
       signal: (signal) => this.signal?.(signal),
       onToolCompleted: (call) => this.abortFor(this.turn?.gate.violation(call, agent.quirks)),
-      onOutput: () => this.abortFor(this.meter?.overrun(agent.facts.cost, this.turn?.tracker.perCallTokens)),
+      onOutput: () => this.abortFor(this.turn?.meter?.overrun(agent.facts.cost, this.turn.tracker.perCallTokens)),
     }));
     this.begin(job);
     const { env } = job.caller;
@@ -108,7 +107,7 @@ export class Conversation implements SessionPort {
     if (settings.budget) await journal.commit();
     const spent = refusalToSpend(settings.budget, journal.state);
     if (spent) throw new AcpbusError(spent);
-    this.meter = new Meter(settings.budget, totalUsage(journal.state), agent.facts.cost ?? facts.cost);
+    turn.meter = new Meter(settings.budget, totalUsage(journal.state), agent.facts.cost ?? facts.cost);
     turn.awaitsCost = settings.budget?.maxCost !== undefined;
   };
 
@@ -142,8 +141,8 @@ export class Conversation implements SessionPort {
   }
 
   conclude(outcome: Outcome): Outcome {
-    const { turn, agent, meter } = this;
-    this.turn = this.meter = undefined;
+    const { turn, agent } = this;
+    this.turn = undefined;
     clearInterval(this.callerWatch);
     if (!turn) return outcome;
     agent?.end();
@@ -157,7 +156,7 @@ export class Conversation implements SessionPort {
     }
     const { tally } = turn.gate;
     return {
-      ...(meter?.close(outcome, agent?.facts.cost) ?? outcome),
+      ...(turn.meter?.close(outcome, agent?.facts.cost) ?? outcome),
       permissions: tally.requested > 0 ? tally : undefined,
     };
   }

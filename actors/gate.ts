@@ -1,5 +1,5 @@
 import type { RequestPermissionRequest, ToolCallUpdate } from "@agentclientprotocol/sdk";
-import type { Quirks } from "../model/agents.ts";
+import type { Quirks } from "../model/quirks.ts";
 import type { Answer, Job } from "../model/commands.ts";
 import type { Failure } from "../model/errors.ts";
 import { requestIdOf } from "../model/ids.ts";

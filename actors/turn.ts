@@ -1,4 +1,5 @@
 import type { Job } from "../model/commands.ts";
+import type { Meter } from "../model/meter.ts";
 import { TurnTracker } from "../model/turn-tracker.ts";
 import type { Gate } from "./gate.ts";
 
@@ -12,6 +13,7 @@ export class Turn {
   readonly tracker = new TurnTracker();
   /** `over`: whatever the agent says from here on is out of turn. */
   phase: "preparing" | "prompted" | "over" = "preparing";
+  meter?: Meter;
   /** A budget needs the turn's cost, which may follow the answer. */
   awaitsCost = false;
 

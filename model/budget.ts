@@ -1,4 +1,4 @@
-import type { Quirks } from "./agents.ts";
+import type { Quirks } from "./quirks.ts";
 import type { Failure } from "./errors.ts";
 import type { UsageTotals } from "./usage.ts";
 

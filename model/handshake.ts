@@ -1,5 +1,5 @@
 import type { AuthMethod, ContentBlock, PromptCapabilities } from "@agentclientprotocol/sdk";
-import type { Quirks } from "./agents.ts";
+import type { Quirks } from "./quirks.ts";
 import type { Caller } from "./commands.ts";
 import type { Failure } from "./errors.ts";
 import { authVariable, productVariable } from "./launch.ts";

@@ -61,7 +61,7 @@ export interface SessionState {
   lastExit?: ProcessExit & { at: number; startedAt?: number; expected: boolean };
   acpSessionId?: string;
   agentSessionId?: string;
-  /** `tentative`: a prompt was sent but none was answered, so the agent may have saved nothing. */
+  /** `tentative`: a prompt was sent but nothing came back, so the agent may have saved nothing. */
   conversation: "empty" | "tentative" | "established";
   /** A turn has run to its end here, so an agent that reports usage has done so. */
   hasCompletedTurn?: boolean;
@@ -120,7 +120,12 @@ function changeFor(
     case "wire": {
       const lastKey = historyKey(event);
       return lastKey && lastKey !== state.history.lastKey
-        ? { history: { entries: state.history.entries + 1, lastKey } }
+        ? {
+            history: { entries: state.history.entries + 1, lastKey },
+            ...(event.speaker === "assistant" &&
+              event.requestId &&
+              state.openTurn?.prompted && { conversation: "established" }),
+          }
         : undefined;
     }
     case "session.configured":

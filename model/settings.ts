@@ -1,5 +1,5 @@
 import { type AgentFacts, modelsOf, optionFor } from "./agent-facts.ts";
-import type { Quirks } from "./agents.ts";
+import type { Quirks } from "./quirks.ts";
 import { type Budget, mergeBudgets } from "./budget.ts";
 import { AcpbusError } from "./errors.ts";
 

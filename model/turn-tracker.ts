@@ -1,5 +1,5 @@
 import type { SessionUpdate, ToolCallUpdate } from "@agentclientprotocol/sdk";
-import type { Quirks } from "./agents.ts";
+import type { Quirks } from "./quirks.ts";
 import { updatedToolCall } from "./tool-calls.ts";
 import { addTokens, readTokens, type TokenUsage } from "./usage.ts";
 import { textOf } from "./wire.ts";

@@ -3,7 +3,8 @@ import type { AuthMethod, InitializeResponse, ToolCallUpdate } from "@agentclien
 import type { AdapterPort, Handshake } from "../../machines/adapter.ts";
 import type { AgentSignal } from "../../machines/session.ts";
 import { type AgentFacts, factsOfResponse, reloadMethod } from "../../model/agent-facts.ts";
-import { type Quirks, quirksOf, rowOfCommand } from "../../model/agents.ts";
+import { quirksOf, rowOfCommand } from "../../model/agents.ts";
+import type { Quirks } from "../../model/quirks.ts";
 import type { Job } from "../../model/commands.ts";
 import { AcpbusError, runtimeError } from "../../model/errors.ts";
 import type { ProcessExit } from "../../model/events.ts";
@@ -17,8 +18,6 @@ import { askingEnvironment } from "../../model/rules/binding.ts";
 import { agentDirectory } from "../../model/session.ts";
 import { isObject } from "../../model/wire.ts";
 import { AcpConnection, type Frame } from "../../transport/acp/connection.ts";
-import type { ProcessIdentity } from "../../transport/system/process-table.ts";
-import type { ProcessTree } from "../../transport/system/process-tree.ts";
 import { ignoreRejection, type Journal } from "../journal.ts";
 import type { AgentHost } from "../services/scope.ts";
 import type { Turn } from "../turn.ts";
@@ -42,7 +41,7 @@ const REPLAY_LIMIT_MS = 5000;
 /** Facts are copied into the session's summary, which must fit one bus message. The log keeps the original line. */
 const MAX_FACT_CHARS = 64 * 1024;
 
-/** One agent process and the ACP conversation on it: the adapter machine's effects. */
+/** The ACP conversation with one agent process: the adapter machine's effects. */
 export class Agent implements AdapterPort {
   readonly launchedFor: Job;
   /** The settings that this process has been given, by key. */
@@ -50,26 +49,20 @@ export class Agent implements AdapterPort {
   quirks: Quirks;
   facts: AgentFacts = {};
   private readonly options: AgentOptions;
-  private readonly tree: ProcessTree;
   private readonly traffic: Traffic;
-  private readonly disposal = new AbortController();
-  private process?: AgentProcess;
+  private readonly process: AgentProcess;
   private connection?: AcpConnection;
   private exitListener?: (event: { type: "exited"; exit: ProcessExit }) => void;
   private authMethods: AuthMethod[] = [];
   private sessionId?: string;
-  /** Its processes when the conversation opened. Any others are its commands. */
-  private ownProcesses?: Promise<ProcessIdentity[]>;
   private chunksHeard = 0;
-  private askedToExit = false;
-  private treeEnded = false;
   private exited?: Promise<void>;
 
   constructor(options: AgentOptions) {
     const { job, journal, host } = (this.options = options);
     this.launchedFor = job;
     this.quirks = quirksOf(job.caller.argv);
-    this.tree = host.nursery.newTree();
+    this.process = new AgentProcess(host.nursery);
     this.traffic = new Traffic({
       journal,
       keepParsed: host.inProcess,
@@ -88,20 +81,12 @@ export class Agent implements AdapterPort {
       const { requestId, options } = this.traffic.turn!.job;
       if (options.verbose) journal.append({ type: "agent.stderr", requestId, text });
     };
-    const start = async () => {
-      if (this.askedToExit) throw runtimeError("AGENT_STARTUP_FAILED", "The start was called off.");
-      return (this.process = await AgentProcess.start(host.nursery, this.tree, {
-        ...launch,
-        argv,
-        redact: redactor(job),
-        onStderr,
-      }));
-    };
-    const process = await (host.aroundSpawn?.({ sessionId: spec.id, argv, cwd: launch.cwd }, start) ?? start());
-    journal.append({ type: "agent.started", pid: process.pid });
-    this.exited = process.gone.then(async (exit) => {
+    const start = () => this.process.start({ ...launch, argv, redact: redactor(job), onStderr });
+    const started = await (host.aroundSpawn?.({ sessionId: spec.id, argv, cwd: launch.cwd }, start) ?? start());
+    journal.append({ type: "agent.started", pid: started.pid });
+    this.exited = started.gone.then(async (exit) => {
       await this.connection?.close();
-      journal.append({ type: "agent.exited", exit, expected: this.askedToExit });
+      journal.append({ type: "agent.exited", exit, expected: this.process.wasAskedToExit });
       this.exitListener?.({ type: "exited", exit });
     });
     // The SDK is loaded only now, while the agent is starting too.
@@ -110,7 +95,7 @@ export class Agent implements AdapterPort {
       ...launch,
       host,
       journal,
-      tree: this.tree,
+      tree: this.process.tree,
       turn: () => this.traffic.turn!,
       quirks: () => this.quirks,
     };
@@ -120,7 +105,7 @@ export class Agent implements AdapterPort {
       sent: (frame: Frame) => this.traffic.sent(frame),
       oversize: () => this.options.signal({ type: "abort", outcome: tooLarge(limit) }),
     };
-    this.connection = new AcpConnection(clientApp(scope), process, tap, limit);
+    this.connection = new AcpConnection(clientApp(scope), started, tap, limit);
   };
 
   onExit = (listener: NonNullable<Agent["exitListener"]>): (() => void) => {
@@ -180,14 +165,7 @@ export class Agent implements AdapterPort {
     this.traffic.replaying = method === "session/load";
     try {
       const response = await this.request(method, { sessionId, ...this.sessionParams() });
-      for (
-        let heard = -1, waited = 0;
-        this.traffic.replaying && heard < this.chunksHeard && waited < REPLAY_LIMIT_MS;
-        waited += REPLAY_QUIET_MS
-      ) {
-        heard = this.chunksHeard;
-        await sleep(REPLAY_QUIET_MS);
-      }
+      if (this.traffic.replaying) await this.replayEnded();
       this.opened(sessionId, response);
     } finally {
       this.traffic.replaying = false;
@@ -195,17 +173,12 @@ export class Agent implements AdapterPort {
   };
 
   closeInput = async (): Promise<void> => {
-    this.askedToExit = true;
-    // Children are noted first: once their parent has gone, some could no longer be traced.
-    await this.tree.members();
-    if (this.cleanUpMs) await this.tree.unwindTo((await this.ownProcesses) ?? []);
-    this.process?.stdin.end();
+    await this.process.closeInput({ commandsFirst: this.cleanUpMs !== undefined });
     await this.exited;
   };
 
-  async endTree(signal: "SIGTERM" | "SIGKILL"): Promise<void> {
-    await this.tree.signal(signal, this.disposal.signal);
-    this.treeEnded = !this.disposal.signal.aborted;
+  endTree(signal: "SIGTERM" | "SIGKILL"): Promise<void> {
+    return this.process.endTree(signal);
   }
 
   get cleanUpMs(): number | undefined {
@@ -213,7 +186,7 @@ export class Agent implements AdapterPort {
   }
 
   stderrTail(): string {
-    return this.process?.stderrTail ?? "";
+    return this.process.stderrTail;
   }
 
   begin(turn: Turn): void {
@@ -254,15 +227,17 @@ export class Agent implements AdapterPort {
       this.options.journal.append({ type: "agent.reported", facts: Object.fromEntries(storable) });
   }
 
-  /** Leaves nothing running, whatever state the machines were in. */
-  async dispose(): Promise<void> {
-    this.disposal.abort();
+  dispose(): Promise<void> {
     this.traffic.turn?.gate.close("cancelled");
-    if (!this.treeEnded) await this.tree.signal("SIGKILL");
-    this.treeEnded = true;
-    this.options.host.nursery.forget(this.tree);
-    await this.exited;
-    this.process?.destroyPipes();
+    return this.process.dispose(this.exited);
+  }
+
+  private async replayEnded(): Promise<void> {
+    for (let waited = 0; waited < REPLAY_LIMIT_MS; waited += REPLAY_QUIET_MS) {
+      const heard = this.chunksHeard;
+      await sleep(REPLAY_QUIET_MS);
+      if (heard === this.chunksHeard) return;
+    }
   }
 
   private hear(frames: Frame[]): void {
@@ -271,9 +246,7 @@ export class Agent implements AdapterPort {
     this.traffic.received(frames);
     this.options.onOutput();
     if (!this.connection?.isAwaiting) signal({ type: "activity" });
-    if (!journal.congested) return;
-    this.process!.stdout.pause();
-    journal.commit().then(() => this.process!.stdout.resume(), ignoreRejection);
+    if (journal.congested) this.process.pauseUntil(journal.commit());
   }
 
   private sessionParams() {
@@ -288,7 +261,7 @@ export class Agent implements AdapterPort {
 
   private opened(acpSessionId: string, response: unknown): void {
     this.sessionId = acpSessionId;
-    if (this.quirks.cleanUpMs) this.ownProcesses = this.tree.members();
+    if (this.quirks.cleanUpMs) this.process.noteOwnProcesses();
     this.learn(factsOfResponse(response));
     const { facts, acpSessionId: earlierId } = this.options.journal.state;
     if (acpSessionId !== earlierId || !facts.firstMode) this.learn({ firstMode: this.facts.mode });

@@ -2,17 +2,27 @@ import type { ChildProcess } from "node:child_process";
 import { existsSync } from "node:fs";
 import type { Readable, Writable } from "node:stream";
 import { joinCommandLine } from "../../model/command-line.ts";
-import { AcpbusError, hasErrno, messageOf } from "../../model/errors.ts";
+import { AcpbusError, hasErrno, messageOf, runtimeError } from "../../model/errors.ts";
 import type { ProcessExit } from "../../model/events.ts";
 import { LineFramer } from "../../transport/acp/framing.ts";
 import type { Nursery, SpawnOptions } from "../../transport/system/nursery.ts";
-import type { ProcessTree } from "../../transport/system/process-tree.ts";
 import { outputEnded } from "../../transport/system/output-ended.ts";
+import type { ProcessIdentity } from "../../transport/system/process-table.ts";
+import type { ProcessTree } from "../../transport/system/process-tree.ts";
+import { ignoreRejection } from "../journal.ts";
 
-export interface AgentProcessOptions extends Omit<SpawnOptions, "stdin"> {
+export interface Launch extends Omit<SpawnOptions, "stdin"> {
   argv: string[];
   redact(text: string): string;
   onStderr(text: string): void;
+}
+
+export interface Started {
+  pid: number;
+  stdin: Writable;
+  stdout: Readable;
+  /** Resolves once it has gone and its output has been read. */
+  gone: Promise<ProcessExit>;
 }
 
 const STDERR_TAIL_CHARS = 2000;
@@ -20,55 +30,87 @@ const STDERR_LINE_BYTES = 64 * 1024;
 /** An agent whose stdout has closed is of no use, even if it never exits. */
 const EXIT_AFTER_CLOSE_MS = 500;
 
-/** An agent's operating-system process, with its pipes and the tail of its stderr. */
+/** An agent as the operating system sees it: its process, its pipes and everything that it has started. */
 export class AgentProcess {
-  readonly pid: number;
-  readonly stdin: Writable;
-  readonly stdout: Readable;
-  /** Resolves once it has gone and its output has been read. */
-  readonly gone: Promise<ProcessExit>;
-  private readonly stderr: Readable;
+  readonly tree: ProcessTree;
+  wasAskedToExit = false;
+  private readonly nursery: Nursery;
+  private readonly disposal = new AbortController();
+  private child?: ChildProcess;
+  private ownProcesses?: Promise<ProcessIdentity[]>;
+  private treeEnded = false;
   private tail = "";
 
-  static async start(nursery: Nursery, tree: ProcessTree, options: AgentProcessOptions): Promise<AgentProcess> {
-    try {
-      const { child } = await nursery.spawn(tree, options.argv, { ...options, stdin: "pipe" });
-      return new AgentProcess(child, options);
-    } catch (error) {
-      throw spawnError(error, options);
-    }
-  }
-
-  private constructor(child: ChildProcess, { redact, onStderr }: AgentProcessOptions) {
-    this.pid = child.pid!;
-    this.stdin = child.stdin!;
-    this.stdout = child.stdout!;
-    this.stderr = child.stderr!;
-    // Whole lines, so that a secret is never split across two pieces and missed.
-    const lines = new LineFramer(STDERR_LINE_BYTES, () => note("[a very long line is left out]\n"));
-    const note = (text: string) => {
-      if (!text.trim()) return;
-      const clean = redact(text);
-      this.tail = (this.tail + clean).slice(-STDERR_TAIL_CHARS);
-      onStderr(clean);
-    };
-    this.stderr.on("data", (chunk: Buffer) => note(lines.push(chunk)));
-    const muted = new Promise<ProcessExit>((resolve) => {
-      this.stdout.once("end", () => setTimeout(resolve, EXIT_AFTER_CLOSE_MS, { code: null, signal: null }).unref());
-    });
-    this.gone = Promise.race([outputEnded(child), muted]).finally(() => note(lines.push(Buffer.from("\n"))));
-  }
-
-  destroyPipes(): void {
-    for (const pipe of [this.stdin, this.stdout, this.stderr]) pipe.destroy();
+  constructor(nursery: Nursery) {
+    this.nursery = nursery;
+    this.tree = nursery.newTree();
   }
 
   get stderrTail(): string {
     return this.tail.trim();
   }
+
+  async start(launch: Launch): Promise<Started> {
+    if (this.wasAskedToExit) throw runtimeError("AGENT_STARTUP_FAILED", "The start was called off.");
+    const { child } = await this.nursery.spawn(this.tree, launch.argv, { ...launch, stdin: "pipe" }).catch((error) => {
+      throw spawnError(error, launch);
+    });
+    this.child = child;
+    // Whole lines, so that a secret is never split across two pieces and missed.
+    const lines = new LineFramer(STDERR_LINE_BYTES, () => note("[a very long line is left out]\n"));
+    const note = (text: string) => {
+      if (!text.trim()) return;
+      const clean = launch.redact(text);
+      this.tail = (this.tail + clean).slice(-STDERR_TAIL_CHARS);
+      launch.onStderr(clean);
+    };
+    child.stderr!.on("data", (chunk: Buffer) => note(lines.push(chunk)));
+    const muted = new Promise<ProcessExit>((resolve) => {
+      child.stdout!.once("end", () => setTimeout(resolve, EXIT_AFTER_CLOSE_MS, { code: null, signal: null }).unref());
+    });
+    const gone = Promise.race([outputEnded(child), muted]).finally(() => note(lines.push(Buffer.from("\n"))));
+    return { pid: child.pid!, stdin: child.stdin!, stdout: child.stdout!, gone };
+  }
+
+  /** Stops reading, which stops the agent once its pipe is full. What an agent that has exited left is always read. */
+  pauseUntil(ready: Promise<void>): void {
+    const { stdout, exitCode, signalCode } = this.child!;
+    if (exitCode !== null || signalCode !== null) return;
+    stdout!.pause();
+    ready.then(() => stdout!.resume(), ignoreRejection);
+  }
+
+  /** Whatever it starts from here on counts as one of its commands. */
+  noteOwnProcesses(): void {
+    this.ownProcesses = this.tree.members();
+  }
+
+  async closeInput({ commandsFirst }: { commandsFirst: boolean }): Promise<void> {
+    this.wasAskedToExit = true;
+    // Children are noted first: once their parent has gone, some could no longer be traced.
+    await this.tree.members();
+    if (commandsFirst && this.ownProcesses) await this.tree.unwindTo(await this.ownProcesses);
+    this.child?.stdin!.end();
+  }
+
+  async endTree(signal: "SIGTERM" | "SIGKILL"): Promise<void> {
+    await this.tree.signal(signal, this.disposal.signal);
+    this.treeEnded ||= !this.disposal.signal.aborted;
+  }
+
+  /** Leaves nothing running, whatever state it was in. The pipes are closed once `drained` has resolved. */
+  async dispose(drained: Promise<unknown> | undefined): Promise<void> {
+    this.wasAskedToExit = true;
+    this.disposal.abort();
+    if (!this.treeEnded) await this.tree.signal("SIGKILL");
+    this.treeEnded = true;
+    this.nursery.forget(this.tree);
+    await drained;
+    for (const pipe of this.child?.stdio ?? []) pipe?.destroy();
+  }
 }
 
-function spawnError(error: unknown, { argv, cwd }: AgentProcessOptions): AcpbusError {
+function spawnError(error: unknown, { argv, cwd }: Launch): AcpbusError {
   const failure = { code: "RUNTIME", origin: "cli", detailCode: "AGENT_STARTUP_FAILED" } as const;
   if (!existsSync(cwd)) {
     const hint = "Restore the directory, or start a session elsewhere.";

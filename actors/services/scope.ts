@@ -1,4 +1,4 @@
-import type { Quirks } from "../../model/agents.ts";
+import type { Quirks } from "../../model/quirks.ts";
 import type { ProcessExit } from "../../model/events.ts";
 import type { Home } from "../../transport/system/home.ts";
 import type { Nursery } from "../../transport/system/nursery.ts";

@@ -1,5 +1,5 @@
 import type { ToolCallUpdate } from "@agentclientprotocol/sdk";
-import type { Quirks } from "../agents.ts";
+import type { Quirks } from "../quirks.ts";
 import { type Action, kindFromTitle } from "../permissions.ts";
 import { isObject, textOf } from "../wire.ts";
 import { shellQuote } from "./shell-line.ts";

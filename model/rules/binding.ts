@@ -1,6 +1,7 @@
 // A refusal counts only if the agent asks. These decide which of its own modes an agent must be in for a turn.
 import type { AgentFacts } from "../agent-facts.ts";
-import { AGENTS, type Quirks } from "../agents.ts";
+import { AGENTS } from "../agents.ts";
+import type { Quirks } from "../quirks.ts";
 import type { Failure } from "../errors.ts";
 import type { PermissionPolicy, Permissions } from "../permissions.ts";
 import { isObject, parseJson } from "../wire.ts";

@@ -19,20 +19,17 @@ const STRICTEST_FIRST: Verdict[] = ["deny", "ask", "allow"];
 export class Engine {
   private readonly permissions: Permissions;
   private readonly place: Place;
-  private readonly rules: Record<Verdict, Rule[]>;
-  private readonly forbidsFiles: boolean;
+  private readonly rules: Rule[];
+  private readonly byKind = new Map<string, Record<Verdict, Rule[]>>();
 
   constructor(permissions: Permissions, place: Place) {
     this.permissions = permissions;
     this.place = place;
-    const rules = (permissions.policy?.rules ?? []).map((rule) => new Rule(rule, place));
-    const of = (verdict: Verdict) => rules.filter((rule) => rule.verdict === verdict);
-    this.rules = { deny: of("deny"), ask: of("ask"), allow: of("allow") };
-    this.forbidsFiles = rules.some(({ verdict, paths }) => paths && verdict !== "allow");
+    this.rules = (permissions.policy?.rules ?? []).map((rule) => new Rule(rule, place));
   }
 
   decide(action: Action): Decision {
-    const decisions = needsOf(action, this.place, this.forbidsFiles).flatMap(
+    const decisions = needsOf(action, this.place, (kind) => this.forbidsFiles(kind)).flatMap(
       (need) => this.decideNeed(need, action) ?? [],
     );
     const verdict = STRICTEST_FIRST.find((candidate) => decisions.some((decision) => decision.verdict === candidate));
@@ -41,14 +38,25 @@ export class Engine {
     return standing.find(({ by }) => (by.source === "rule") === (verdict !== "allow")) ?? standing[0]!;
   }
 
+  private rulesFor(kind: string): Record<Verdict, Rule[]> {
+    const of = (verdict: Verdict) => this.rules.filter((rule) => rule.verdict === verdict && rule.covers(kind));
+    if (!this.byKind.has(kind)) this.byKind.set(kind, { deny: of("deny"), ask: of("ask"), allow: of("allow") });
+    return this.byKind.get(kind)!;
+  }
+
+  private forbidsFiles(kind: string): boolean {
+    const { deny, ask } = this.rulesFor(kind);
+    return [deny, ask].some((rules) => rules.some(({ paths }) => paths));
+  }
+
   private decideNeed(need: Need, action: Action): Decision | undefined {
     const { path, implied } = need;
     const subject = path?.real ?? need.command?.replaceAll("\0", "…");
     if (path && !implied && (this.place.isProtected(path.real) || this.place.isProtected(path.named))) {
       return { verdict: "deny", by: { source: "guard", detail: "acpbus's own state and config", subject } };
     }
-    const find = (verdict: Verdict, test: (rule: Rule) => boolean) =>
-      this.rules[verdict].find((rule) => rule.covers(need) && test(rule));
+    const rules = this.rulesFor(need.kind);
+    const find = (verdict: Verdict, test: (rule: Rule) => boolean) => rules[verdict].find(test);
     const byRule = (rule: Rule, verdict = rule.verdict, detail?: string): Decision => ({
       verdict,
       by: { source: "rule", rule: rule.source, detail, subject },

@@ -19,8 +19,8 @@ const WRITERS = new Set(["cp", "tee", "touch", "truncate", "ln", "install", "dd"
 const IN_PLACE_EDITORS = new Set(["sed", "perl"]);
 const MAX_DIRECTORIES = 16;
 
-/** `guessFiles`: also treat a command's arguments as files that it may touch. */
-export function needsOf(action: Action, place: Place, guessFiles: boolean): Need[] {
+/** `guessFiles`: whether to treat a command's arguments as files that it may touch in that way. */
+export function needsOf(action: Action, place: Place, guessFiles: (kind: string) => boolean): Need[] {
   const { kind, command, paths = [] } = action;
   const cwd = place.real(action.cwd ?? ".", place.cwd);
   const onPath = (needed: string, path: string, base: string | undefined): Need => {
@@ -41,7 +41,9 @@ export function needsOf(action: Action, place: Place, guessFiles: boolean): Need
     (/^[/~]/.test(path) ? ["/"] : bases).map((base) => onPath(needed, path, base));
   // `npm test` in another project is another command.
   const strays = bases.some((base) => base === undefined || !isWithin(place.cwd, base));
-  const guesses = guessFiles ? line.effects.flatMap(filesOf).flatMap(([needed, path]) => inEach(needed, path)) : [];
+  const guesses = line.effects
+    .flatMap(filesOf)
+    .flatMap(([needed, path]) => (guessFiles(needed) ? inEach(needed, path) : []));
   const needs: Need[] = [
     ...line.commands.map((text) => ({ kind: "execute", command: text, opaque: strays || !line.understood })),
     ...line.redirections.flatMap(({ access, path }) => inEach(access === "write" ? "edit" : "read", path)),

@@ -29,7 +29,7 @@ export class Rule {
       this.commands = [source.command].flat().map((pattern) => new CommandPattern(pattern));
   }
 
-  covers({ kind }: Need): boolean {
+  covers(kind: string): boolean {
     return this.kinds.has(kind) || this.kinds.has("*");
   }
 
