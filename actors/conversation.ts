@@ -77,7 +77,7 @@ export class Conversation implements SessionPort {
     const locate = () => placeAt(agentDirectory(journal.state.spec), this.host.home, job.caller.env.HOME);
     this.turn = new Turn(job, new Gate(job, journal, locate));
     this.agent!.begin(this.turn);
-    const { boundTo } = job.options;
+    const boundTo = journal.state.spec.oneShot;
     clearInterval(this.callerWatch);
     if (boundTo)
       this.callerWatch = setInterval(

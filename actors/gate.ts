@@ -6,6 +6,7 @@ import { requestIdOf } from "../model/ids.ts";
 import type { PermissionTally } from "../model/outcome.ts";
 import { type Action, allows, type Decider, describeDecider, type PermissionQuestion } from "../model/permissions.ts";
 import { actionOf } from "../model/rules/action.ts";
+import { denies } from "../model/rules/binding.ts";
 import { Engine } from "../model/rules/engine.ts";
 import type { Place } from "../model/rules/place.ts";
 import { isRunning } from "../transport/system/process-table.ts";
@@ -98,7 +99,7 @@ export class Gate {
     const paths = action.paths!.filter((path) => !this.asked.has(this.fileKey(path)));
     if (paths.length === 0 && action.paths!.length > 0) return undefined;
     const { verdict, by } = this.rules.engine.decide({ ...action, paths });
-    if (verdict !== "deny" || by.source === "guard") return undefined;
+    if (verdict !== "deny" || (by.source === "guard" && !denies(this.job.options.permissions))) return undefined;
     return {
       code: "PERMISSION_DENIED",
       detailCode: "UNASKED_CHANGE",

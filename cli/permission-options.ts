@@ -1,12 +1,38 @@
 import { resolve } from "node:path";
 import { combinePolicies, PERMISSION_MODES, type PermissionPolicy, type Permissions } from "../model/permissions.ts";
 import { loosens } from "../model/rules/binding.ts";
-import { MAX_CONFIG_BYTES } from "./config/config.ts";
+import { MAX_CONFIG_BYTES, readProjectLayer } from "./config/config.ts";
 import type { Context } from "./context.ts";
-import { readUserFile } from "./user-files.ts";
+import { badInput, readUserFile } from "./user-files.ts";
 
-/** The mode and policy of this command. Whatever the project's config would loosen needs trust. */
-export async function permissionsFor(context: Context): Promise<Pick<Permissions, "mode" | "policy">> {
+/** The mode and policy of this command. A session in a folder above also keeps whatever the config there restricts. */
+export async function permissionsFor(
+  context: Context,
+  directory = context.cwd,
+): Promise<Pick<Permissions, "mode" | "policy">> {
+  const here = await permissionsHere(context);
+  if (directory === context.cwd) return here;
+  const { defaultPermissions = here.mode, permissionPolicy: { rules = [], autoDeny, escalate, defaultAction } = {} } = (
+    await readProjectLayer(directory)
+  ).values;
+  const mode =
+    PERMISSION_MODES.find((candidate) => context.flags[candidate]) ??
+    PERMISSION_MODES.find((candidate) => candidate === here.mode || candidate === defaultPermissions)!;
+  const denials = {
+    rules: rules.filter((rule) => rule.deny),
+    autoDeny,
+    defaultAction: defaultAction === "deny" ? defaultAction : undefined,
+  };
+  const questions = {
+    rules: rules.filter((rule) => rule.ask),
+    escalate,
+    defaultAction: defaultAction === "escalate" ? defaultAction : undefined,
+  };
+  return { mode, policy: combinePolicies(here.policy, denials, loosens(questions, here) ? undefined : questions) };
+}
+
+/** Whatever the project's config would loosen needs trust. */
+async function permissionsHere(context: Context): Promise<Pick<Permissions, "mode" | "policy">> {
   const { values, own, project } = context.config;
   const chosen = PERMISSION_MODES.find((mode) => context.flags[mode]);
   const [mode, ownMode] = [chosen ?? values.defaultPermissions, chosen ?? own.defaultPermissions];
@@ -27,5 +53,8 @@ async function givenPolicy({ flags, cwd }: Context): Promise<PermissionPolicy | 
   ]);
   const inline = flags.policy.trimStart().startsWith("{");
   const source = { name: inline ? "--policy" : resolve(cwd, flags.policy), code: "USAGE" } as const;
-  return parseDocument(inline ? flags.policy : readUserFile(source, MAX_CONFIG_BYTES), policySchema, source);
+  const text = inline ? flags.policy : readUserFile(source, MAX_CONFIG_BYTES);
+  // A file that was cut short must not quietly lift its deny rules.
+  if (text.trim() === "") throw badInput(source, "is empty", "For a policy with no rules, write {}.");
+  return parseDocument(text, policySchema, source);
 }

@@ -30,5 +30,9 @@ export function decodeText(bytes: Uint8Array, source: Source): string {
   } catch {
     // Reported below.
   }
-  throw badInput(source, "not UTF-8 text (it may be UTF-16, a legacy encoding or binary)", "Save it as UTF-8.");
+  throw badInput(
+    source,
+    "not UTF-8 text (it may be UTF-16, a legacy encoding, or binary with NUL bytes)",
+    "Save it as UTF-8.",
+  );
 }

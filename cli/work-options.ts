@@ -12,10 +12,14 @@ import type { Context, NamedAgent } from "./context.ts";
 import { permissionsFor } from "./permission-options.ts";
 import { readUserFile } from "./user-files.ts";
 
-/** Turns flags and config into how an agent is run. `interactive`: the caller stays, and can be asked. */
+/** Turns flags and config into how an agent is run. `interactive`: the caller stays, and can be asked. `directory`: the session's. */
 export async function workFor(
   context: Context,
-  { agent = context.agent, interactive = false }: { agent?: NamedAgent; interactive?: boolean } = {},
+  {
+    agent = context.agent,
+    interactive = false,
+    directory,
+  }: { agent?: NamedAgent; interactive?: boolean; directory?: string } = {},
 ) {
   const { flags, config, output } = context;
   const { values, project } = config;
@@ -24,7 +28,7 @@ export async function workFor(
     context.requireTrust("sets variables for the agent through `auth`");
   const timeout = numberFlag(flags, "timeout", { positive: true }) ?? values.timeout;
   const approvalTimeout = numberFlag(flags, "approval-timeout", { positive: true });
-  const { mode, policy } = await permissionsFor(context);
+  const { mode, policy } = await permissionsFor(context, directory);
   return prepareWork(agent, {
     permissionMode: mode,
     approvalTimeoutMs: approvalTimeout && Math.ceil(approvalTimeout * 1000),

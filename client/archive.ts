@@ -14,8 +14,14 @@ import { linesOf } from "../model/wire.ts";
 import { LogReader } from "../transport/bus/log.ts";
 import type { BusSession } from "./bus-session.ts";
 
+/** How the user chose the agent. acpx imports an archive only under the same name, or the very same command line. */
+interface Spelling {
+  name?: string;
+  commandLine?: string;
+}
+
 /** Writes a session in acpx's archive format. The file appears whole or not at all. */
-export async function exportArchive(session: BusSession, path: string, agentName?: string): Promise<void> {
+export async function exportArchive(session: BusSession, path: string, agent: Spelling = {}): Promise<void> {
   if (session.state.openTurn && session.activity !== "dormant") {
     throw usageError(
       "The session is in the middle of a turn.",
@@ -26,7 +32,7 @@ export async function exportArchive(session: BusSession, path: string, agentName
   await mkdir(dirname(path), { recursive: true });
   const partial = `${path}.${process.pid}.tmp`;
   try {
-    await pipeline(archiveText(session, agentName), createWriteStream(partial, { mode: 0o600 }));
+    await pipeline(archiveText(session, agent), createWriteStream(partial, { mode: 0o600 }));
     await rename(partial, path);
   } finally {
     await rm(partial, { force: true });
@@ -40,7 +46,7 @@ function portable(cwd: string): string {
 }
 
 /** The traffic comes first and is copied as it is read, so that it is never all in memory. */
-async function* archiveText({ state, connection }: BusSession, agentName: string | undefined): AsyncGenerator<string> {
+async function* archiveText({ state, connection }: BusSession, agent: Spelling): AsyncGenerator<string> {
   const transcript = new Transcript();
   const promptTimes: string[] = [];
   let separator = "";
@@ -56,7 +62,11 @@ async function* archiveText({ state, connection }: BusSession, agentName: string
     if (record.seq >= state.seq) break;
   }
   const cwd = portable(state.spec.cwd);
-  const record = { ...diskRecord(state, transcript, false), cwd };
+  const record = {
+    ...diskRecord(state, transcript, false),
+    cwd,
+    ...(agent.commandLine && { agent_command: agent.commandLine }),
+  };
   const rest = {
     exported_at: isoTime(Date.now()),
     exported_by: PRODUCT.name,
@@ -65,7 +75,7 @@ async function* archiveText({ state, connection }: BusSession, agentName: string
       record_id: record.acpx_record_id,
       name: record.name ?? null,
       agent: record.agent_command,
-      agent_name: agentRow(state.spec.agent) ? state.spec.agent : agentName,
+      agent_name: agentRow(state.spec.agent) ? state.spec.agent : agent.name,
       cwd_relative: cwd,
       cwd_original: cwd,
       created_at: record.created_at,

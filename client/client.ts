@@ -1,6 +1,6 @@
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import { DEFAULT_AGENT } from "../model/agents.ts";
-import type { Budget } from "../model/budget.ts";
+import { type Budget, checkBudget } from "../model/budget.ts";
 import { splitCommandLine } from "../model/command-line.ts";
 import { sessionIdOf } from "../model/ids.ts";
 import type { Activity, SessionOptions } from "../model/session.ts";
@@ -58,6 +58,7 @@ export class Client {
       systemPrompt,
       ...rest
     } = given;
+    checkBudget(budget);
     const argv = typeof named === "string" ? splitCommandLine(named) : named;
     const agent = typeof named === "string" && argv.length === 1 ? agentByName(argv[0]!) : agentByCommand(argv);
     const defaults = { ...rest, ...this.options };
@@ -112,6 +113,7 @@ export class Session {
 
   /** Sets the model, the mode, the agent's own options or the budget. They are applied again whenever the agent restarts. */
   async configure(settings: Settings): Promise<void> {
+    checkBudget(settings.budget);
     await perform(this.session, { kind: "configure", settings, ...(await prepareWork(this.agent, this.defaults)) });
   }
 

@@ -1,10 +1,10 @@
 import { type ImportSource, importSteps } from "../model/acpx/import.ts";
 import { foldRecord, initialState, type SessionSpec } from "../model/session.ts";
+import { unownedLog } from "../transport/bus/erase.ts";
 import { purgeLog } from "../transport/bus/log.ts";
 import { requireStoreRoom } from "./admission.ts";
 import { BusSession } from "./bus-session.ts";
 import type { Connection } from "./connection.ts";
-import { unownedLog } from "./prune.ts";
 
 /** Stores acpx's data as a session of ours. Nothing finds it until its summary, which comes last, is saved. */
 export async function importSession(
@@ -17,7 +17,7 @@ export async function importSession(
   await requireStoreRoom(connection, how.bytes);
   // An earlier import may have been cut off, or pruned.
   await purgeLog(bus, spec.id, 0);
-  const log = unownedLog(connection, spec.id, 0);
+  const log = unownedLog(bus, spec.id, 0, () => connection.progress("waiting for room in the store"));
   let state = initialState(spec);
   for (const { at, events } of importSteps(source, spec, how)) {
     const previous = state.lastTurn?.firstSeq;

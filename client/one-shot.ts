@@ -39,10 +39,10 @@ export async function withOneShot<T>(
   if (work.options.permissions.nonInteractive !== "wait")
     return withLocalSession(spec, (session) => run(session, work));
   const sessions = await connect();
-  const session = await sessions.draft(spec, { options: spec.options, oneShot: true });
+  const session = await sessions.draft(spec, { options: spec.options, oneShot: identify(process.pid) });
   try {
     // If we are killed, the turn is cancelled and the agent goes, as they would in this process.
-    return await run(session, { ...work, options: { ...work.options, boundTo: identify(process.pid), ttlMs: 1 } });
+    return await run(session, { ...work, options: { ...work.options, ttlMs: 1 } });
   } finally {
     await session.close();
     await (await import("./prune.ts")).pruneSession(sessions.connection, await session.refresh());

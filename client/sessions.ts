@@ -4,7 +4,14 @@ import type { Budget } from "../model/budget.ts";
 import type { Work } from "../model/commands.ts";
 import type { LogEvent } from "../model/events.ts";
 import { isSessionId } from "../model/ids.ts";
-import { initialState, isOpen, type Scope, type SessionOptions, type SessionState } from "../model/session.ts";
+import {
+  initialState,
+  isOpen,
+  type Scope,
+  type SessionOptions,
+  type SessionSpec,
+  type SessionState,
+} from "../model/session.ts";
 import { randomId } from "../transport/system/random.ts";
 import { BusSession } from "./bus-session.ts";
 import type { Connection } from "./connection.ts";
@@ -125,7 +132,8 @@ export class Sessions {
   list(matches: (state: SessionState) => boolean = () => true): Promise<SessionState[]> {
     return this.stored(
       (state) =>
-        Boolean((state.acpSessionId && !state.spec.oneShot) || (state.owner && isOpen(state))) && matches(state),
+        Boolean(state.spec.oneShot ? state.openTurn : state.acpSessionId || (state.owner && isOpen(state))) &&
+        matches(state),
     );
   }
 
@@ -149,7 +157,7 @@ export class Sessions {
   /** A session that nothing points to yet, and whose agent has not been started. */
   async draft(
     scope: LocalScope,
-    { options, resume, worktree: wantsWorktree, oneShot }: Omit<Opening, "work"> & { oneShot?: boolean },
+    { options, resume, worktree: wantsWorktree, oneShot }: Omit<Opening, "work"> & Pick<SessionSpec, "oneShot">,
   ): Promise<BusSession> {
     resume = (resume && (await this.byId(resume))?.state.acpSessionId) || resume;
     const id = randomId();

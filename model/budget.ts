@@ -1,5 +1,5 @@
 import type { Quirks } from "./quirks.ts";
-import type { Failure } from "./errors.ts";
+import { type Failure, usageError } from "./errors.ts";
 import type { UsageTotals } from "./usage.ts";
 
 /** Limits on all that a session spends. Cost is in whatever currency its agent reports. */
@@ -64,4 +64,17 @@ export function unmeasuredBudget(budget: Budget = {}, quirks: Quirks, reported?:
 export function mergeBudgets(saved: Budget = {}, chosen: Budget = {}): Budget {
   const limits = MEASURES.map(({ limit }) => [limit, chosen[limit] ?? saved[limit]]);
   return Object.fromEntries(limits.filter(([, maximum]) => Number.isFinite(maximum)));
+}
+
+/** For a budget from a program. A limit that is not a number must not quietly be no limit. */
+export function checkBudget(budget: Budget = {}): void {
+  for (const [key, maximum] of Object.entries(budget)) {
+    const isValid =
+      MEASURES.some(({ limit }) => limit === key) &&
+      (maximum === undefined || (typeof maximum === "number" && maximum > 0));
+    if (!isValid)
+      throw usageError(
+        `A budget has maxTokens or maxCost, each a number above 0. ${key} is ${JSON.stringify(maximum)}.`,
+      );
+  }
 }

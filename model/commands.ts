@@ -23,8 +23,6 @@ export interface RunOptions {
   /** Counts from submission, time in the queue included. */
   timeoutMs?: number;
   retries?: number;
-  /** The turn is cancelled if this process ends. */
-  boundTo?: { pid: number; start: string };
   /** How long the agent must be silent after its answer before the turn ends. Usually nothing is waited for. */
   settleMs?: number;
   /** Copies the agent's stderr into the log. */

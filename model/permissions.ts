@@ -111,15 +111,29 @@ export function describeDecider({ source, rule, detail, unasked }: Decider): str
   return `${names[source]}${unasked ? ", with nobody to ask" : ""}`;
 }
 
-/** acpx's keys. They name the whole action; `kind` is the part of it in question, such as a command's redirection. */
-export function decideByKeys(action: Action, kind: string, policy: PermissionPolicy = {}): Decision | undefined {
-  const names = namesOf(action).add(kind);
+/** acpx's keys. They name the whole action; `part` is the piece of it in question, such as one command of a line. */
+export function decideByKeys(
+  action: Action,
+  part: Pick<Action, "kind" | "command">,
+  policy: PermissionPolicy = {},
+): Decision | undefined {
+  const all = namesOf(action).add(part.kind);
+  // Where the title is the shell line, its first word names only the first command, and must not approve the rest.
+  const isLine =
+    action.command !== undefined &&
+    (firstWord(action.title) === firstWord(action.command) || action.command.includes(action.title));
+  const approving = isLine
+    ? namesOf({ ...action, title: part.command ?? "" })
+        .add(part.kind)
+        .add(action.title.trim().toLowerCase())
+    : all;
   const lists = [
     ["autoDeny", "deny"],
     ["autoApprove", "allow"],
     ["escalate", "ask"],
   ] as const;
   for (const [key, verdict] of lists) {
+    const names = verdict === "allow" ? approving : all;
     const entry = policy[key]?.find((name) => name === "*" || names.has(name.trim().toLowerCase()));
     if (entry) return { verdict, by: { source: "policy", detail: `${key}: ${entry}` } };
   }

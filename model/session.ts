@@ -42,8 +42,8 @@ export interface SessionSpec extends Scope {
   resume?: string;
   /** Where the agent works, if not in `cwd`. */
   worktree?: Worktree;
-  /** Made for one `exec`. It has no scope, and is deleted afterwards. */
-  oneShot?: boolean;
+  /** Made for one `exec` by this process. It has no scope, and lasts no longer than that process. */
+  oneShot?: { pid: number; start: string };
   importedFrom?: { recordId: string; cwd: string; exportedBy?: string; exportedAt?: string };
 }
 

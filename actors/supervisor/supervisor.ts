@@ -5,6 +5,8 @@ import { numericVariable } from "../../model/launch.ts";
 import { DEFAULT_STORE_BYTES } from "../../model/limits.ts";
 import { PRODUCT } from "../../model/product.ts";
 import { encode } from "../../transport/bus/codec.ts";
+import { eraseSession } from "../../transport/bus/erase.ts";
+import { SessionIndex } from "../../transport/bus/session-index.ts";
 import { Inbox, inboxSizes } from "../../transport/bus/inbox.ts";
 import { lastToken, subjects } from "../../transport/bus/subjects.ts";
 import { ensureHost } from "../../transport/server/host.ts";
@@ -12,7 +14,7 @@ import { endLeftovers } from "../../transport/server/leftovers.ts";
 import { readBoot, withdrawRecord, writeBoot } from "../../transport/server/record.ts";
 import type { Home } from "../../transport/system/home.ts";
 import { Nursery } from "../../transport/system/nursery.ts";
-import { identify } from "../../transport/system/process-table.ts";
+import { identify, isRunning } from "../../transport/system/process-table.ts";
 import { randomId } from "../../transport/system/random.ts";
 import { newOwnerLife } from "../owner.ts";
 import { actorTree } from "./actor-tree.ts";
@@ -66,7 +68,11 @@ export async function runSupervisor({ home, onDemand, progress, onServing }: Sup
       await backend.write([{ type: "owner.failed", error }]);
     } else if (root.getSnapshot().matches("serving")) {
       // A command may have arrived while the owner was letting go.
-      if (await new Inbox(bus, { home: host, id: sessionId }, sealKey).next()) root.send({ type: "wake", sessionId });
+      if (await new Inbox(bus, { home: host, id: sessionId }, sealKey).next())
+        return root.send({ type: "wake", sessionId });
+      const state = await new SessionIndex(bus).summary(sessionId);
+      // An `exec` deletes its own session, unless it was killed.
+      if (state?.spec.oneShot && !isRunning(state.spec.oneShot)) await eraseSession(bus, state);
     }
   }
 

@@ -21,7 +21,7 @@ export async function prompt(context: Context): Promise<number | void> {
   const [{ model }, budget] = [sessionOptions(context), budgetOf(context)];
   const blocks = await readPrompt(context, context.args);
   const session = await nearestSession(context);
-  const work = await workFor(context, { interactive: waits });
+  const work = await workFor(context, { interactive: waits, directory: session.state.spec.cwd });
   const command: Command = {
     kind: "prompt",
     prompt: blocks,

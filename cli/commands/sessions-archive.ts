@@ -27,7 +27,9 @@ export async function exportSession(context: Context): Promise<void> {
   await exportArchive(
     await exactSession(context, "latest", "USAGE"),
     resolve(path),
-    agent === undefined ? context.agent.spelling : undefined,
+    agent === undefined
+      ? { name: context.agent.spelling }
+      : { commandLine: context.agent.argv?.[0] === agent ? undefined : agent.trim() },
   );
   await context.output.result({
     json: { action: "session_exported", output: path },

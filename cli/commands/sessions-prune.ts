@@ -1,7 +1,9 @@
 import { pruneSession } from "../../client/prune.ts";
 import { usageError } from "../../model/errors.ts";
 import { formatBytes } from "../../model/limits.ts";
+import type { SessionState } from "../../model/session.ts";
 import { isoTime } from "../../model/time.ts";
+import { isRunning } from "../../transport/system/process-table.ts";
 import { numberFlag } from "../arguments.ts";
 import type { Context } from "../context.ts";
 
@@ -16,10 +18,12 @@ export async function prune(context: Context): Promise<void> {
   );
   const sessions = await context.storedSessions();
   const closed =
-    (await sessions?.stored((state) => state.spec.agent === agent.key && (state.closedAt ?? Infinity) < cutoff)) ?? [];
+    (await sessions?.stored(
+      (state) => state.spec.agent === agent.key && (state.closedAt ?? abandonedAt(state) ?? Infinity) < cutoff,
+    )) ?? [];
   if (!dryRun) for (const state of closed) await pruneSession(sessions!.connection, state);
   // A session whose agent never started was never listed, so its going is not reported either.
-  const listed = closed.filter(({ acpSessionId }) => acpSessionId);
+  const listed = closed.filter(({ acpSessionId, spec }) => acpSessionId && !spec.oneShot);
   const pruned = listed.map(({ spec }) => spec.id);
   const bytesFreed = listed.reduce((sum, { bytes }) => sum + bytes, 0);
   const count = `${pruned.length} session${pruned.length === 1 ? "" : "s"}`;
@@ -39,6 +43,11 @@ export async function prune(context: Context): Promise<void> {
     text: [headline, ...listed.map(({ spec, closedAt }) => `  ${spec.id}\t${isoTime(closedAt)}`)],
     quiet: pruned,
   });
+}
+
+/** For the session of an `exec` that was killed after its turn, when the supervisor no longer watched it. */
+function abandonedAt({ spec, openTurn, lastUsedAt }: SessionState): number | undefined {
+  return spec.oneShot && !openTurn && !isRunning(spec.oneShot) ? lastUsedAt : undefined;
 }
 
 /** Only ISO dates: guessing at 01/02/2027 could delete the wrong month. */

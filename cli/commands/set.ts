@@ -31,7 +31,7 @@ export async function set(context: Context): Promise<void> {
 async function configure(context: Context, settings: Settings) {
   const session = await nearestSession(context);
   const before = session.state;
-  await perform(session, { kind: "configure", settings, ...(await workFor(context)) });
+  await perform(session, { kind: "configure", settings, ...(await workFor(context, { directory: before.spec.cwd })) });
   const after = await session.refresh();
   const resumed = after.agent?.pid !== before.agent?.pid && after.acpSessionId === before.acpSessionId;
   return { common: { resumed, ...idsOf(after) }, configOptions: after.facts.configOptions ?? [] };

@@ -46,9 +46,13 @@ export interface Config {
 /** The project's file over the user's, over the defaults. Where one of ours is absent, acpx's is read in its place. */
 export async function loadConfig(home: Home, cwd: string): Promise<Config> {
   const global = await readLayer(join(home.root, "config.json"), join(acpxHome(), "config.json"));
-  const project = await readLayer(join(cwd, PROJECT_CONFIG_NAMES[0]!), join(cwd, PROJECT_CONFIG_NAMES[1]!));
+  const project = await readProjectLayer(cwd);
   const own = merge(DEFAULTS, global.values);
   return { values: merge(own, project.values), own, global, project };
+}
+
+export function readProjectLayer(directory: string): Promise<Layer> {
+  return readLayer(join(directory, PROJECT_CONFIG_NAMES[0]!), join(directory, PROJECT_CONFIG_NAMES[1]!));
 }
 
 async function readLayer(ours: string, theirs: string): Promise<Layer> {

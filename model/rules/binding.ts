@@ -64,17 +64,20 @@ export function askingEnvironment(
   const variables = candidates.flatMap((candidate) => Object.entries(candidate?.askingVariables ?? {}));
   return Object.fromEntries(
     variables.map(([name, asking]) => {
-      const own = parseJson(env[name] ?? "");
-      const kept = Object.entries(isObject(own) ? own : {}).filter(
-        ([key, value]) => value === "deny" || !(key in asking),
-      );
-      // Later keys win there.
-      const [denied, other] = [true, false].map((denial) =>
-        Object.fromEntries(kept.filter(([, value]) => (value === "deny") === denial)),
-      );
-      return [name, JSON.stringify({ ...other, ...asking, ...denied })];
+      const parsed = parseJson(env[name] ?? "");
+      const own = isObject(parsed) ? parsed : {};
+      const tightened = Object.entries(asking).map(([key, ask]) => [key, keepingDenials(own[key] ?? own["*"], ask)]);
+      // Later keys win there, and a key that is set again would keep its first place.
+      const others = Object.entries(own).filter(([key]) => !(key in asking));
+      return [name, JSON.stringify(Object.fromEntries([...others, ...tightened]))];
     }),
   );
+}
+
+/** A setting is a verdict, or verdicts by pattern. */
+function keepingDenials(own: unknown, ask: string): unknown {
+  const denials = Object.entries(isObject(own) ? own : {}).filter(([, verdict]) => verdict === "deny");
+  return own === "deny" ? own : denials.length > 0 ? { "*": ask, ...Object.fromEntries(denials) } : ask;
 }
 
 /** Whether adding a policy could let through something that `base` would not. Asking loosens what would be denied. */

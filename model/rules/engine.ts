@@ -34,8 +34,9 @@ export class Engine {
     );
     const verdict = STRICTEST_FIRST.find((candidate) => decisions.some((decision) => decision.verdict === candidate));
     const standing = decisions.filter((decision) => decision.verdict === verdict);
-    // A rule explains a refusal best. What is allowed is credited to a rule only if rules allowed all of it.
-    return standing.find(({ by }) => (by.source === "rule") === (verdict !== "allow")) ?? standing[0]!;
+    // A guard or a rule explains a refusal best. What is allowed is credited to a rule only if rules allowed all of it.
+    const sources = verdict === "allow" ? ["mode", "policy", "rule"] : ["guard", "rule", "policy", "mode"];
+    return sources.flatMap((source) => standing.find(({ by }) => by.source === source) ?? [])[0]!;
   }
 
   private rulesFor(kind: string): Record<Verdict, Rule[]> {
@@ -71,10 +72,12 @@ export class Engine {
     return doubt ? byRule(doubt, "ask", "which may apply") : decision;
   }
 
-  private byDefault({ kind, path, opaque }: Need, action: Action, subject?: string): Decision {
+  private byDefault({ kind, path, command, assignments, opaque }: Need, action: Action, subject?: string): Decision {
     const { mode, policy } = this.permissions;
     const outside = path ? !isWithin(this.place.cwd, path.real) : opaque === true;
-    const { verdict, by } = decideByKeys(action, kind, policy) ?? decideByMode(kind, mode, outside);
+    const { verdict, by } =
+      decideByKeys(action, { kind, command: opaque || assignments?.length ? undefined : command }, policy) ??
+      decideByMode(kind, mode, outside);
     return { verdict, by: { ...by, subject } };
   }
 }

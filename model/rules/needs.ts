@@ -8,6 +8,7 @@ export interface Need {
   kind: string;
   path?: { named: string; real: string };
   command?: string;
+  assignments?: string[];
   /** It can be forbidden, but does not have to be allowed: it is our guess at what a command does. */
   implied?: boolean;
   /** No rule may allow it: we could not tell all that it does. */
@@ -18,6 +19,7 @@ const DELETERS = new Set(["rm", "rmdir", "unlink", "shred", "mv"]);
 const WRITERS = new Set(["cp", "tee", "touch", "truncate", "ln", "install", "dd", "chmod", "chown"]);
 const IN_PLACE_EDITORS = new Set(["sed", "perl"]);
 const MAX_DIRECTORIES = 16;
+const MAX_PATHS = 1024;
 
 /** `guessFiles`: whether to treat a command's arguments as files that it may touch in that way. */
 export function needsOf(action: Action, place: Place, guessFiles: (kind: string) => boolean): Need[] {
@@ -41,16 +43,24 @@ export function needsOf(action: Action, place: Place, guessFiles: (kind: string)
     (/^[/~]/.test(path) ? ["/"] : bases).map((base) => onPath(needed, path, base));
   // `npm test` in another project is another command.
   const strays = bases.some((base) => base === undefined || !isWithin(place.cwd, base));
-  const guesses = line.effects
-    .flatMap(filesOf)
-    .flatMap(([needed, path]) => (guessFiles(needed) ? inEach(needed, path) : []));
+  const files = [...new Map(line.effects.flatMap(filesOf).map((file) => [file.join(" "), file])).values()].filter(
+    ([needed]) => guessFiles(needed),
+  );
+  const guesses =
+    files.length * bases.length > MAX_PATHS ? undefined : files.flatMap(([needed, path]) => inEach(needed, path));
+  const redirections = line.redirections.length * bases.length > MAX_PATHS ? undefined : line.redirections;
+  // Whatever was not looked at may be a file that a rule is about.
+  const unexamined = ["edit", "read"]
+    .filter((needed) => !redirections || (!guesses && guessFiles(needed)))
+    .map((needed) => ({ kind: needed, opaque: true }));
   const needs: Need[] = [
-    ...line.commands.map((text) => ({ kind: "execute", command: text, opaque: strays || !line.understood })),
-    ...line.redirections.flatMap(({ access, path }) => inEach(access === "write" ? "edit" : "read", path)),
+    ...line.commands.map((written) => ({ kind: "execute", ...written, opaque: strays || !line.understood })),
+    ...unexamined,
+    ...(redirections ?? []).flatMap(({ access, path }) => inEach(access === "write" ? "edit" : "read", path)),
   ];
   const implied: Need[] = [
     ...line.effects.map((words) => ({ kind: "execute", command: words.join(" ") })),
-    ...guesses.filter(({ path }) => path),
+    ...(guesses ?? []).filter(({ path }) => path),
   ];
   const asImplied = (need: Need) => ({ ...need, implied: true });
   if (command === undefined) return [{ kind }, ...[...needs, ...implied].map(asImplied)];

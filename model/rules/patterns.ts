@@ -2,15 +2,45 @@ import picomatch from "picomatch/posix.js";
 import type { Place } from "./place.ts";
 import { UNKNOWN } from "./shell-syntax.ts";
 
-/** In a command pattern `*` is any text, and nothing else is special. A closing ` *` also matches no arguments. */
+/** Its leading `NAME=value` words are matched one by one with a command's assignments, so neither can pose as the other. */
 export class CommandPattern {
-  private readonly pieces: string[];
-  private readonly bare?: CommandPattern;
+  readonly command: Wildcard;
+  private readonly assignments: Wildcard[];
+  private readonly isEverything: boolean;
 
   constructor(pattern: string) {
-    const text = pattern.trim().replaceAll(/\s+/g, " ");
+    const words = pattern.trim().split(/\s+/);
+    const count = [...words, ""].findIndex((word) => !/^[A-Za-z_]\w*=/.test(word));
+    this.assignments = words.splice(0, count).map((word) => new Wildcard(word));
+    this.command = new Wildcard(words.join(" "));
+    this.isEverything = pattern.trim() === "*";
+  }
+
+  /** The command has no assignment that the pattern does not name. */
+  matchesExactly(command: string, assignments: string[] = []): boolean {
+    if (this.isEverything) return true;
+    const sameAssignments =
+      assignments.length === this.assignments.length &&
+      this.assignments.every((wanted, index) => wanted.matches(assignments[index]!));
+    return sameAssignments && this.command.matches(command);
+  }
+
+  matches(command: string, assignments: string[] = []): boolean {
+    return (
+      this.command.matches(command) &&
+      this.assignments.every((wanted) => assignments.some((given) => wanted.matches(given)))
+    );
+  }
+}
+
+/** `*` is any text, and nothing else is special. A closing ` *` also matches no arguments. */
+class Wildcard {
+  private readonly pieces: string[];
+  private readonly bare?: Wildcard;
+
+  constructor(text: string) {
     this.pieces = text.split("*");
-    if (text.endsWith(" *")) this.bare = new CommandPattern(text.slice(0, -2));
+    if (text.endsWith(" *")) this.bare = new Wildcard(text.slice(0, -2));
   }
 
   matches(command: string): boolean {
@@ -65,7 +95,7 @@ export class PathPattern {
     const glob = segments
       .slice(globAt)
       .join("/")
-      .replaceAll(/[()|+@!]/g, (character, at: number, text: string) =>
+      .replaceAll(/[()|+@!"]/g, (character, at: number, text: string) =>
         character === "!" && text[at - 1] === "[" ? "^" : `\\${character}`,
       );
     const { source } = picomatch.makeRe(glob, { dot: true, fastpaths: false, nonegate: true });

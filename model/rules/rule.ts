@@ -33,14 +33,18 @@ export class Rule {
     return this.kinds.has(kind) || this.kinds.has("*");
   }
 
-  allows({ path, command, opaque }: Need): boolean {
+  allows({ path, command, assignments, opaque }: Need): boolean {
     if (opaque) return false;
     if (this.paths) return path !== undefined && this.paths.some((pattern) => pattern.matches(path.real));
-    return !this.commands || (command !== undefined && this.commands.some((pattern) => pattern.matches(command)));
+    return (
+      !this.commands ||
+      (command !== undefined && this.commands.some((pattern) => pattern.matchesExactly(command, assignments)))
+    );
   }
 
-  forbids({ kind, path, command, implied }: Need): boolean {
-    if (this.commands) return command !== undefined && this.commands.some((pattern) => pattern.matches(command));
+  forbids({ kind, path, command, assignments, implied }: Need): boolean {
+    if (this.commands)
+      return command !== undefined && this.commands.some((pattern) => pattern.matches(command, assignments));
     // That a word may name a file matters only to a rule about that file.
     if (!this.paths) return !(implied && path);
     if (!path) return false;
@@ -49,14 +53,15 @@ export class Rule {
       (pattern) =>
         pattern.matches(real) ||
         (named !== real && pattern.matches(named)) ||
-        (kind === "delete" && pattern.isUnder(real)),
+        ((kind === "delete" || kind === "move") && pattern.isUnder(real)),
     );
   }
 
   /** The need is not known well enough to tell that this rule does not forbid it. */
   mayForbid({ kind, path, command, implied }: Need): boolean {
-    if (this.paths) return !path && !implied && FILE_KINDS.has(kind);
+    if (this.paths && path) return kind === "search" && this.paths.some((pattern) => pattern.isUnder(path.real));
+    if (this.paths) return !implied && FILE_KINDS.has(kind);
     if (!this.commands || kind !== "execute") return false;
-    return command === undefined || this.commands.some((pattern) => pattern.mayMatch(command));
+    return command === undefined || this.commands.some((pattern) => pattern.command.mayMatch(command));
   }
 }

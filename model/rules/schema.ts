@@ -10,6 +10,12 @@ const oneOrMore = <Schema extends z.ZodMiniType>(item: Schema, error: string) =>
 const kinds = oneOrMore(z.enum(RULE_KINDS), `must be one of ${RULE_KINDS.join(", ")}, or a list of them`);
 const pattern = text.check(z.maxLength(1024));
 const glob = pattern.check(
+  z.refine(
+    (path) => !/^[^/]*[{,][/~]|^[^/]*\{[^}]*,[/~]|.\/\/./.test(path),
+    "cannot have an absolute path inside braces, or //: give a list of patterns",
+  ),
+  z.refine((path) => path.split("**").length <= 4 && path.split("{").length <= 5, "has more than three ** or four {"),
+  z.refine((path) => !/[^/{,]\*\*|\*\*[^/},]/.test(path), "must have ** alone between slashes, as in **/*.env"),
   z.refine((path) => !path.startsWith("!"), "cannot be negated: write a deny rule"),
   z.refine((path) => !/\\[^*?[\]{}\\]/.test(path), "must use / between folders"),
   z.refine((path) => !/[*?[{].*\/\.\.?(\/|$)/.test(path), "cannot have . or .. after a wildcard"),

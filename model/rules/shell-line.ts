@@ -2,8 +2,8 @@ import { ShellScanner, UNKNOWN, type Word } from "./shell-syntax.ts";
 
 /** Everything that a shell line would do, as far as can be told without running it. */
 export interface ShellLine {
-  /** Each command as written, with its variable assignments. All of them need to be allowed. */
-  commands: string[];
+  /** Each command as written. All of them need to be allowed. */
+  commands: { assignments: string[]; command: string }[];
   /** The same without assignments or a program's folder, and what wrappers such as `sudo` would run. For forbidding. */
   effects: string[][];
   redirections: { access: "read" | "write"; path: string }[];
@@ -13,8 +13,10 @@ export interface ShellLine {
   understood: boolean;
 }
 
-const MAX_LINE_CHARS = 1024 * 1024;
-const MAX_NESTED_LINES = 256;
+// Totals over a line and all that is nested in it. Past any of them the line is not understood.
+const MAX_CHARS = 1024 * 1024;
+const MAX_WORDS = 4096;
+const MAX_NESTED_LINES = 64;
 const MAX_WRAPPED_WORDS = 64;
 
 const PREFIX_KEYWORDS = new Set(["!", "{", "}", "if", "then", "elif", "else", "fi", "while", "until", "do", "done"]);
@@ -33,22 +35,28 @@ export const shellQuote = (word: string): string =>
 export function readShellLine(text: string): ShellLine {
   const line: ShellLine = { commands: [], effects: [], redirections: [], directories: [], understood: true };
   const opaque = () => void (line.understood = false);
-  let nestedLines = 0;
+  const left = { chars: MAX_CHARS, words: MAX_WORDS, lines: MAX_NESTED_LINES };
+
+  function affords(what: keyof typeof left, amount: number): boolean {
+    if ((left[what] -= amount) < 0) opaque();
+    return left[what] >= 0;
+  }
 
   function nested(inner: string): void {
     if (inner.includes(UNKNOWN)) opaque();
-    if (++nestedLines > MAX_NESTED_LINES || inner.length > MAX_LINE_CHARS) return opaque();
+    if (!affords("lines", 1) || !affords("chars", inner.length)) return;
     new ShellScanner(inner, { command, redirection, opaque, nested }).scan();
   }
 
   function redirection(access: "read" | "write", target: Word): void {
-    if (!HARMLESS_FILES.test(target.text)) line.redirections.push({ access, path: pathOf(target) });
+    if (!HARMLESS_FILES.test(target.text) && affords("words", 1))
+      line.redirections.push({ access, path: pathOf(target) });
   }
 
   function command(all: Word[]): void {
     const written = withoutLeading(all, ({ raw }) => PREFIX_KEYWORDS.has(raw));
     const words = withoutLeading(written, ({ raw }) => /^[A-Za-z_]\w*\+?=/.test(raw));
-    if (written.length === 0) return;
+    if (written.length === 0 || !affords("words", 1)) return;
     const program = words[0]?.text ?? "";
     if (program.includes(UNKNOWN) || /^=|\s/.test(program)) opaque();
     // The system's shell, given only a line to run, is no more than that line.
@@ -58,13 +66,16 @@ export function readShellLine(text: string): ShellLine {
       /^(\/usr)?(\/bin\/)?\w+$/.test(program) &&
       SHELLS.has(nameOf(program)) &&
       /^-[leux]*c$/.test(words[1]!.text);
-    if (!isTransparent) line.commands.push(written.map((word) => word.text).join(" "));
+    const texts = written.map((word) => word.text);
+    const assignments = texts.splice(0, written.length - words.length);
+    if (!isTransparent) line.commands.push({ assignments, command: texts.join(" ") });
     if (words.length === 0) return;
     effect(words);
     if (WRAPPERS.has(nameOf(program))) wrapped(words);
   }
 
   function effect([program, ...args]: Word[]): void {
+    if (!affords("words", args.length + 1)) return;
     const name = nameOf(program!.text);
     const operands = args.filter((arg) => !/^[-+]/.test(arg.text));
     line.effects.push([name, ...args.map(pathOf)]);
@@ -72,7 +83,7 @@ export function readShellLine(text: string): ShellLine {
     if (name === "eval") nested(args.map((arg) => arg.text).join(" "));
     if (name === "cd" || name === "pushd") line.directories.push(operands[0] ? pathOf(operands[0]) : UNKNOWN);
     if (!SHELLS.has(name)) return;
-    if (args.some((arg) => /^-\w*c\w*$/.test(arg.text))) for (const operand of operands) nested(operand.text);
+    if (args.some((arg) => /^-\w*c/.test(arg.text))) for (const operand of operands) nested(operand.text);
     // It takes its commands from stdin, or from something that is not a plain file.
     else if (
       args.some((arg) => /^-\w*s|^\/(dev|proc)\//.test(arg.text) || arg.text.includes(UNKNOWN)) ||

@@ -17,7 +17,9 @@ export interface ShellVisitor {
   nested(line: string): void;
 }
 
-const REDIRECTION = /(?:\d*|&)(<<<|<<-?|>>|>\||<>|[<>]&?)(?!\()[ \t]*/y;
+const REDIRECTION = /(?:\d{0,9}|&)(<<<|<<-?|>>|>\||<>|[<>]&?)(?!\()(?:[ \t]|\\\n)*/y;
+/** A continued line can join two halves of an operator, a keyword or a delimiter. */
+const SPLIT_TOKEN = /[^ \t\n](?:\\\n)+[^ \t\n]/;
 const PLAIN = /[^\s;&|<>()"'`$\\*?[{]+/y;
 const VARIABLE = /\$(?:[A-Za-z_]\w*|[\d@*#?$!-]|\{\w+\})/y;
 const MAX_DEPTH = 32;
@@ -36,6 +38,7 @@ export class ShellScanner {
   }
 
   scan(): void {
+    if (SPLIT_TOKEN.test(this.text)) this.visitor.opaque();
     this.list(false);
     if (this.documents.length > 0) this.visitor.opaque();
   }
@@ -43,14 +46,21 @@ export class ShellScanner {
   private list(inParentheses: boolean): void {
     if (++this.depth > MAX_DEPTH) this.at = this.text.length;
     let words: Word[] = [];
+    // After `a &>file`, bash takes further words for arguments of `a`, and dash for a new command.
+    let forked = false;
     const endCommand = () => {
       if (words.length > 0) this.visitor.command(words);
       words = [];
+      forked = false;
     };
     let closed = false;
     while (this.at < this.text.length && !closed) {
       if (this.take(/[ \t]+|\\\n|#[^\n]*/y)) continue;
-      const operator = this.take(REDIRECTION)?.[1];
+      const [whole, operator] = this.take(REDIRECTION) ?? [];
+      if (whole?.startsWith("&")) {
+        endCommand();
+        forked = true;
+      }
       if (operator) this.redirection(operator);
       else if (this.take(/[;&|]/y)) endCommand();
       else if (this.take(/\n/y)) {
@@ -65,7 +75,10 @@ export class ShellScanner {
         closed = inParentheses;
         if (!closed) this.visitor.opaque();
         endCommand();
-      } else words.push(this.word());
+      } else {
+        if (forked) this.visitor.opaque();
+        words.push(this.word());
+      }
     }
     endCommand();
     if (inParentheses && !closed) this.visitor.opaque();
@@ -78,7 +91,9 @@ export class ShellScanner {
     else if (operator === "<<" || operator === "<<-") {
       if (target.text.includes(UNKNOWN)) this.visitor.opaque();
       this.documents.push({ end: target.text, expands: !/["'\\]/.test(target.raw), stripsTabs: operator === "<<-" });
-    } else if (operator !== "<<<" && !(operator.endsWith("&") && /^(\d+|-)$/.test(target.text))) {
+    } else if (operator !== "<<<" && !(operator.endsWith("&") && /^(\d+|-)$/.test(target.raw))) {
+      // bash expands such a target twice, and ends it after a dash.
+      if (operator.endsWith("&")) this.visitor.opaque();
       this.visitor.redirection(operator.includes(">") ? "write" : "read", target);
     }
   }
@@ -108,7 +123,7 @@ export class ShellScanner {
     const start = this.at;
     let text = "";
     for (;;) {
-      const plain = this.take(PLAIN)?.[0] ?? this.take(/[^\S \t\n]|[[{](?=[\s}]|$)/y)?.[0];
+      const plain = this.take(PLAIN)?.[0] ?? this.take(/[^\S \t\n]|(?:\{\}|[[{])(?=[ \t\n]|$)/y)?.[0];
       if (plain !== undefined) text += plain;
       else if (this.take(/[*?[{]/y)) text += UNKNOWN;
       else if (this.take(/\\\n/y)) continue;

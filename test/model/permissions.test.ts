@@ -5,7 +5,7 @@ import { decideByKeys, decideByMode, kindFromTitle, PERMISSION_MODES, responseFo
 
 const action = { kind: "execute", title: "Bash: npm test", input: { tool: "Shell" } };
 const verdict = (mode, policy, { kind } = action) =>
-  (decideByKeys({ ...action, kind }, kind, policy) ?? decideByMode(kind, mode, false)).verdict;
+  (decideByKeys({ ...action, kind }, { kind }, policy) ?? decideByMode(kind, mode, false)).verdict;
 
 test.each([
   ["read", ["deny", "allow", "allow"]],
