@@ -41,3 +41,10 @@ test.for([
 ])("%j is a usage error", async ([args, problem], { box }) => {
   expect(await box.acpbus(args)).toMatchObject({ code: 2, stderr: expect.stringContaining(problem) });
 });
+
+test("an empty policy file is an error, not a policy with no rules", async ({ box }) => {
+  expect(await box.acpbus(["--policy", box.write("policy.json"), "policy", "check", "edit", "a"])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("policy.json"),
+  });
+});

@@ -111,6 +111,14 @@ test("where names ignore case, a deny rule does too, and an allow rule does not"
   expect([files("edit", "src/.ENV"), files("edit", "SRC/a")]).toEqual(["deny", "ask"]);
 });
 
+test("a deny rule holds however its accents are composed", () => {
+  const edit = (ruleForm, pathForm) =>
+    tree
+      .engine([{ deny: "edit", path: "café/*é".normalize(ruleForm) }], "approve-all")
+      .files("edit", "café/thé".normalize(pathForm));
+  expect([edit("NFC", "NFD"), edit("NFD", "NFC")]).toEqual(["deny", "deny"]);
+});
+
 test.each(["read", "search"])("approve-reads approves a %s inside the session's directory only", (kind) => {
   const paths = ["src/main.ts", "../outside/a", "src/out/a", "../project-too/a", "~/a", "src/loop"];
   expect(paths.map((path) => tree.engine([]).files(kind, path))).toEqual(["allow", "ask", "ask", "ask", "ask", "ask"]);
