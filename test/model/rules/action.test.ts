@@ -68,7 +68,8 @@ test.each([
   [{ command: ["bash", "-lc", "echo 'a'; rm b"] }, ["echo a", "rm b"]],
   [{ cmd: "echo", args: ["a; rm b", "$(rm c)"] }, ["echo a; rm b $(rm c)"]],
 ])("the words of %j keep their boundaries", (rawInput, commands) => {
-  expect(readShellLine(actionOf({ kind: "execute", rawInput }, {}).command).commands).toEqual(commands);
+  const line = readShellLine(actionOf({ kind: "execute", rawInput }, {}).command);
+  expect(line.commands.map((each) => each.command)).toEqual(commands);
 });
 
 test("fields of the wrong type are ignored", () => {

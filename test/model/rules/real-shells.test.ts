@@ -63,6 +63,7 @@ test
     "ok <\\\n<E\nok '$(evil)'\n",
     "ok <<E\\\nF\n$(evil)\nEF\n",
     "ok <<EF\nE\\\nF\nevil\nEF\n",
+    "ok <<E\\\n\n$(evil)\nE\n",
     "ok > out/.[}e]nv",
     "ok $'\\''\nevil\n'",
     'ok "$\\\n(evil)"',
