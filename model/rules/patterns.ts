@@ -77,6 +77,7 @@ export class PathPattern {
   private readonly bases: string[];
   private readonly rest?: RegExp;
   private readonly coversContents: boolean;
+  private readonly forbids: boolean;
   private readonly caseless: boolean;
   private readonly coversBase: boolean = false;
 
@@ -85,6 +86,7 @@ export class PathPattern {
     const globAt = segments.findIndex((segment) => /[*?[{]/.test(segment));
     const fixed = globAt < 0 ? segments : segments.slice(0, globAt);
     const base = fixed.length > 0 ? fixed.join("/") || "/" : forbids && segments[0] === "**" ? "/" : ".";
+    this.forbids = forbids;
     this.caseless = forbids && place.caseless;
     this.coversContents = forbids || pattern.endsWith("/");
     const named = place.absolute(base, place.cwd);
@@ -96,9 +98,13 @@ export class PathPattern {
       .slice(globAt)
       .join("/")
       .replaceAll(/[()|+@!"]/g, (character, at: number, text: string) =>
-        character === "!" && text[at - 1] === "[" ? "^" : `\\${character}`,
+        character === "!" && text[at - 1] === "[" && text[at - 2] !== "\\" ? "^" : `\\${character}`,
       );
-    const { source } = picomatch.makeRe(glob, { dot: true, fastpaths: false, nonegate: true });
+    const { source } = picomatch.makeRe(forbids ? glob.normalize() : glob, {
+      dot: true,
+      fastpaths: false,
+      nonegate: true,
+    });
     this.rest = new RegExp(
       this.coversContents ? `${source.slice(0, -1)}(?:/.*)?$` : source,
       this.caseless ? "is" : "s",
@@ -120,7 +126,9 @@ export class PathPattern {
     return this.bases.some((base) => base !== "/" && base.startsWith(prefix));
   }
 
+  /** Spellings that a file system may take for one name are forbidden together. */
   private fold(path: string): string {
-    return this.caseless ? path.toLowerCase() : path;
+    const composed = this.forbids ? path.normalize() : path;
+    return this.caseless ? composed.toLowerCase() : composed;
   }
 }

@@ -89,8 +89,12 @@ export class ShellScanner {
     const target = this.word();
     if (target.raw === "") this.visitor.opaque();
     else if (operator === "<<" || operator === "<<-") {
-      if (target.text.includes(UNKNOWN)) this.visitor.opaque();
-      this.documents.push({ end: target.text, expands: !/["'\\]/.test(target.raw), stripsTabs: operator === "<<-" });
+      if (target.text.includes(UNKNOWN) || target.raw.includes("\n")) this.visitor.opaque();
+      this.documents.push({
+        end: target.text,
+        expands: !/["'\\]/.test(target.raw.replaceAll("\\\n", "")),
+        stripsTabs: operator === "<<-",
+      });
     } else if (operator !== "<<<" && !(operator.endsWith("&") && /^(\d+|-)$/.test(target.raw))) {
       // bash expands such a target twice, and ends it after a dash.
       if (operator.endsWith("&")) this.visitor.opaque();
