@@ -93,13 +93,13 @@ export class Gate {
 
   /** For a finished tool call: the failure, if it changed files unasked and would have been refused. */
   violation(call: ToolCallUpdate, quirks: Quirks): Failure | undefined {
-    if (this.asked.has(call.toolCallId)) return undefined;
+    if (!denies(this.job.options.permissions) || this.asked.has(call.toolCallId)) return undefined;
     const action = actionOf(call, quirks);
     if (!CHANGES.has(action.kind)) return undefined;
     const paths = action.paths!.filter((path) => !this.asked.has(this.fileKey(path)));
     if (paths.length === 0 && action.paths!.length > 0) return undefined;
     const { verdict, by } = this.rules.engine.decide({ ...action, paths });
-    if (verdict !== "deny" || (by.source === "guard" && !denies(this.job.options.permissions))) return undefined;
+    if (verdict !== "deny") return undefined;
     return {
       code: "PERMISSION_DENIED",
       detailCode: "UNASKED_CHANGE",

@@ -1,6 +1,7 @@
 import type { LogEvent, LogRecord } from "../model/events.ts";
 import { MIB } from "../model/limits.ts";
 import { foldRecord, type SessionState } from "../model/session.ts";
+import { sizeOf } from "../model/wire.ts";
 
 export interface JournalOptions {
   state: SessionState;
@@ -42,7 +43,7 @@ export class Journal {
   }
 
   append(event: LogEvent): void {
-    const chars = EVENT_OVERHEAD_CHARS + (event.type === "wire" ? event.lines.length : 0);
+    const chars = EVENT_OVERHEAD_CHARS + (event.type === "wire" ? sizeOf(event) : 0);
     let batch = this.batches.at(-1);
     if (!batch || batch.chars + chars > RECORD_CHARS) {
       this.batches.push((batch = { events: [], chars: 0 }));

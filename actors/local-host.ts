@@ -25,7 +25,7 @@ export class LocalHost {
   constructor({ exitGraceMs = 100, aroundSpawn }: Partial<Pick<AgentHost, "exitGraceMs" | "aroundSpawn">> = {}) {
     const owner = { host: LOCAL_HOME, boot: randomId(), pid: process.pid };
     const nursery = (this.nursery = new Nursery(owner.boot));
-    const host = { nursery, home: homeAt(), exitGraceMs, aroundSpawn, inProcess: true };
+    const host = { nursery, home: homeAt(), exitGraceMs, aroundSpawn };
     const port = {
       newOwner: (sessionId: string) => newOwnerLife(this.sessions.get(sessionId)!.backend(), owner, host),
       listen: () => () => {},

@@ -1,7 +1,7 @@
 import type { Work } from "../model/commands.ts";
 import { failureOf } from "../model/errors.ts";
 import { CANCELLED, failed, failureOfOutcome, type Outcome } from "../model/outcome.ts";
-import { messagesOf, replyText } from "../model/wire.ts";
+import { mergedMessagesOf, replyText } from "../model/wire.ts";
 import { type OneShotSpec, withOneShot } from "./one-shot.ts";
 import type { Sessions } from "./sessions.ts";
 
@@ -28,7 +28,7 @@ export async function runTrial(
     return withOneShot(spec, command, connect, async (submit) => {
       const request = await submit();
       const outcome = await request.follow(
-        (events) => events.forEach((event) => event.type === "wire" && (reply += replyText(messagesOf(event)))),
+        (events) => events.forEach((event) => event.type === "wire" && (reply += replyText(mergedMessagesOf(event)))),
         signal,
       );
       ended = Date.now();

@@ -18,11 +18,20 @@ export interface ProcessExit {
   signal: string | null;
 }
 
-/** ACP traffic exactly as it crossed the pipe: whole JSON lines, each ending in a newline. */
+/** Lines that differ only in one place: each line of `texts`, between `before` and `after`, is one of them. */
+export interface ChunkRun {
+  before: string;
+  texts: string;
+  after: string;
+}
+
+export type Line = string | ChunkRun;
+
+/** ACP traffic exactly as it crossed the pipe, one JSON message to a line. */
 export interface WireEvent {
   type: "wire";
   from: "agent" | "client";
-  lines: string;
+  lines: Line[];
   /** The turn that it belongs to. Absent between turns. */
   requestId?: string;
   /** Set when it holds part of the conversation, so that history can be counted without parsing it. */

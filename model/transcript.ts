@@ -3,7 +3,7 @@ import { historyKey, type LogRecord, type WireEvent } from "./events.ts";
 import type { Outcome } from "./outcome.ts";
 import { updatedToolCall } from "./tool-calls.ts";
 import type { TokenUsage } from "./usage.ts";
-import { isObject, messagesOf, type RpcMessage, textOf, updateOf } from "./wire.ts";
+import { mergedMessagesOf, isObject, type RpcMessage, textOf, updateOf } from "./wire.ts";
 
 export type ReplyItem = { type: "text" | "thought"; text: string } | { type: "tool"; call: ToolCallUpdate };
 
@@ -44,7 +44,7 @@ export class Transcript {
     }
     if (!key && event.from === "client") return;
     const entry = this.entries.at(-1);
-    for (const message of messagesOf(event)) {
+    for (const message of mergedMessagesOf(event)) {
       const update = updateOf(message);
       if (update) this.addUpdate(update, key && entry?.role === "assistant" ? entry.items : []);
       else if (entry?.role === "user" && message.method === "session/prompt") entry.prompt = promptOf(message);

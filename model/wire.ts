@@ -1,5 +1,5 @@
 import type { SessionUpdate } from "@agentclientprotocol/sdk";
-import type { WireEvent } from "./events.ts";
+import type { Line, WireEvent } from "./events.ts";
 
 /** Any JSON-RPC message. Only its envelope has been checked. */
 export interface RpcMessage {
@@ -43,17 +43,31 @@ export function textOf(content: unknown): string {
   return isObject(content) && typeof content.text === "string" ? content.text : "";
 }
 
-export const linesOf = (event: WireEvent): string[] => event.lines.slice(0, -1).split("\n");
-
-const parsed = new WeakMap<WireEvent, RpcMessage[]>();
-
-/** Spares a reader in the same process from parsing the lines a second time. */
-export function rememberMessages(event: WireEvent, messages: RpcMessage[]): void {
-  parsed.set(event, messages);
+export function linesOf({ lines }: WireEvent): string[] {
+  return lines.flatMap((line) =>
+    typeof line === "string" ? line : line.texts.split("\n").map((text) => line.before + text + line.after),
+  );
 }
 
-export function messagesOf(event: WireEvent): RpcMessage[] {
-  return parsed.get(event) ?? linesOf(event).map((line) => JSON.parse(line) as RpcMessage);
+export const messagesOf = (event: WireEvent): RpcMessage[] =>
+  linesOf(event).map((line) => JSON.parse(line) as RpcMessage);
+
+/** For readers to whom it makes no difference where the text was cut into chunks. */
+export function mergedMessagesOf({ lines }: WireEvent): RpcMessage[] {
+  return lines.map(
+    (line) =>
+      JSON.parse(
+        typeof line === "string" ? line : line.before + line.texts.replaceAll("\n", "") + line.after,
+      ) as RpcMessage,
+  );
+}
+
+export function sizeOf({ lines }: WireEvent): number {
+  return lines.reduce(
+    (sum: number, line) =>
+      sum + (typeof line === "string" ? line.length : line.before.length + line.texts.length + line.after.length),
+    0,
+  );
 }
 
 function speakerOf(message: RpcMessage): WireEvent["speaker"] {
@@ -66,11 +80,11 @@ function speakerOf(message: RpcMessage): WireEvent["speaker"] {
 
 export function wireEvent(
   from: WireEvent["from"],
-  frames: { line: string; message: RpcMessage }[],
+  frames: { line: Line; message: RpcMessage }[],
   requestId?: string,
 ): WireEvent {
   const speaks = frames.find(({ message }) => speakerOf(message));
-  const lines = `${frames.map(({ line }) => line).join("\n")}\n`;
+  const lines = frames.map(({ line }) => line);
   return { type: "wire", from, requestId, speaker: speaks && speakerOf(speaks.message), lines };
 }
 

@@ -65,7 +65,6 @@ export class Agent implements AdapterPort {
     this.process = new AgentProcess(host.nursery);
     this.traffic = new Traffic({
       journal,
-      keepParsed: host.inProcess,
       onFacts: (facts) => this.learn(facts),
       onToolCompleted: options.onToolCompleted,
     });

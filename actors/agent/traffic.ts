@@ -1,15 +1,13 @@
 import type { SessionUpdate, ToolCallUpdate } from "@agentclientprotocol/sdk";
 import { type AgentFacts, factsOfUpdate } from "../../model/agent-facts.ts";
 import type { WireEvent } from "../../model/events.ts";
-import { isObject, rememberMessages, type RpcMessage, updateOf, wireEvent } from "../../model/wire.ts";
+import { isObject, type RpcMessage, updateOf, wireEvent } from "../../model/wire.ts";
 import type { Frame } from "../../transport/acp/connection.ts";
 import type { Journal } from "../journal.ts";
 import type { Turn } from "../turn.ts";
 
 export interface TrafficOptions {
   journal: Journal;
-  /** The events are read in this process, so their parsed messages are worth keeping. */
-  keepParsed: boolean;
   onFacts(facts: AgentFacts): void;
   onToolCompleted(call: ToolCallUpdate): void;
 }
@@ -107,13 +105,7 @@ export class Traffic {
 
   private record(from: WireEvent["from"], frames: Frame[], requestId: string | undefined): void {
     if (frames.length === 0) return;
-    const event = wireEvent(from, frames, requestId);
-    if (this.options.keepParsed)
-      rememberMessages(
-        event,
-        frames.map(({ message }) => message),
-      );
-    this.options.journal.append(event);
+    this.options.journal.append(wireEvent(from, frames, requestId));
   }
 }
 

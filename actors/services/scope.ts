@@ -11,8 +11,6 @@ export interface AgentHost {
   nursery: Nursery;
   home: Home;
   exitGraceMs: number;
-  /** The callers are in this process too. */
-  inProcess: boolean;
   /** Lets an embedding program watch, or refuse, each start of an agent. */
   aroundSpawn?<Process extends { pid: number; gone: Promise<ProcessExit> }>(
     launch: { sessionId: string; argv: string[]; cwd: string },

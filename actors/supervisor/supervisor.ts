@@ -54,7 +54,7 @@ export async function runSupervisor({ home, onDemand, progress, onServing }: Sup
   const nursery = new Nursery(boot);
   const server = new EmbeddedServer({ home, nursery, log, identity, progress });
   const { bus } = server;
-  const agentHost = { nursery, home, exitGraceMs: AGENT_EXIT_GRACE_MS, inProcess: false };
+  const agentHost = { nursery, home, exitGraceMs: AGENT_EXIT_GRACE_MS };
   const backendOf = (id: string) => {
     const onStoreFull = () => log.warn({ session: id }, "the store is full; this session waits for space");
     return new BusBackend({ bus, session: { home: host, id }, boot, sealKey, onStoreFull });

@@ -1,6 +1,6 @@
 import type { WireEvent } from "../../model/events.ts";
 import type { Outcome } from "../../model/outcome.ts";
-import { messagesOf, replyText, type RpcMessage } from "../../model/wire.ts";
+import { linesOf, mergedMessagesOf, messagesOf, replyText, type RpcMessage } from "../../model/wire.ts";
 import { inert } from "./inert.ts";
 import type { Format } from "./output.ts";
 import { ReadSuppressor } from "./suppress-reads.ts";
@@ -31,10 +31,11 @@ export function trafficRenderer(
   format: Format,
   suppressReads: boolean,
 ): (event: WireEvent) => string {
-  if (!suppressReads)
-    return format === "json" ? (event) => event.lines : (event) => renderer.messages(messagesOf(event));
-  const suppressor = new ReadSuppressor();
-  return (event) => renderer.messages(messagesOf(event).map((message) => suppressor.filter(message)));
+  if (format === "json" && !suppressReads) return (event) => `${linesOf(event).join("\n")}\n`;
+  const read = format === "json" ? messagesOf : mergedMessagesOf;
+  const suppressor = suppressReads ? new ReadSuppressor() : undefined;
+  return (event) =>
+    renderer.messages(suppressor ? read(event).map((message) => suppressor.filter(message)) : read(event));
 }
 
 /** The reply alone. In a pipe it is data, and stays exactly as the agent wrote it. */

@@ -6,7 +6,7 @@ import { initialState } from "../../model/session.ts";
 import { MAX_PAYLOAD_BYTES } from "../../transport/bus/codec.ts";
 import { Calls, settle } from "../support/ports.ts";
 
-const wire = (requestId, chars = 1) => ({ type: "wire", from: "agent", requestId, lines: "x".repeat(chars) });
+const wire = (requestId, chars = 1) => ({ type: "wire", from: "agent", requestId, lines: ["x".repeat(chars)] });
 
 function open() {
   const [calls, records] = [new Calls(), []];

@@ -1,11 +1,10 @@
 import type { Readable, Writable } from "node:stream";
 import type { AnyMessage, ClientApp, ClientConnection, ClientContext } from "@agentclientprotocol/sdk";
-import { parseMessage, type RpcMessage } from "../../model/wire.ts";
+import { type Frame as ReadFrame, readFrames } from "../../model/frames.ts";
+import type { RpcMessage } from "../../model/wire.ts";
 import { LineFramer } from "./framing.ts";
 
-export interface Frame {
-  line: string;
-  message: RpcMessage;
+export interface Frame extends ReadFrame {
   /** For a response: the method of our request that it answers. */
   answers?: string;
 }
@@ -67,15 +66,14 @@ export class AcpConnection {
 
   private receive(chunk: Buffer): void {
     if (!this.toSdk) return;
-    const frames: Frame[] = [];
+    const frames: Frame[] = readFrames(this.framer.push(chunk));
     const forSdk: RpcMessage[] = [];
-    for (const line of this.framer.push(chunk).split("\n")) {
-      const message = line ? parseMessage(line) : undefined;
-      if (!message) continue;
-      const answers = message.method === undefined ? this.awaited.get(message.id) : undefined;
-      if (answers) this.awaited.delete(message.id);
-      frames.push({ line: line.trim(), message, answers });
-      if (answers || (message.method !== undefined && message.id !== undefined)) forSdk.push(message);
+    for (const frame of frames) {
+      const { id, method } = frame.message;
+      if (id === undefined) continue;
+      frame.answers = method === undefined ? this.awaited.get(id) : undefined;
+      if (frame.answers) this.awaited.delete(id);
+      if (frame.answers || method !== undefined) forSdk.push(frame.message);
     }
     if (frames.length > 0) this.tap.received(frames);
     for (const message of forSdk) this.toSdk?.enqueue(message as AnyMessage);
