@@ -7,6 +7,7 @@ import { Inbox, type InboxEntry } from "../../transport/bus/inbox.ts";
 import { LogWriter } from "../../transport/bus/log.ts";
 import { SessionIndex } from "../../transport/bus/session-index.ts";
 import { randomId } from "../../transport/system/random.ts";
+import { ignoreRejection } from "../journal.ts";
 import type { SessionBackend } from "../owner.ts";
 import { Projection } from "./projection.ts";
 
@@ -114,12 +115,16 @@ export class BusBackend implements SessionBackend {
     while (this.woken && this.listener) {
       this.woken = false;
       if (this.cursor === 0) await this.projection.turnsIndexed();
-      const entries: Entry[] = [];
+      const pages: Promise<(Entry | undefined)[]>[] = [];
       for await (const page of this.inbox.read(this.cursor)) {
         this.cursor = page.at(-1)!.seq;
-        for (const entry of await Promise.all(page.map((stored) => this.admit(stored)))) if (entry) entries.push(entry);
+        // A page is looked up in the index while the next is read.
+        await pages.at(-1);
+        pages.push(Promise.all(page.map((stored) => this.admit(stored))));
+        pages.at(-1)!.catch(ignoreRejection);
       }
-      this.listener?.deliver(entries);
+      const entries = (await Promise.all(pages)).flat();
+      this.listener?.deliver(entries.filter((entry) => entry !== undefined));
     }
     this.reading = false;
   }

@@ -1,4 +1,7 @@
+import type { SessionState } from "../../model/session.ts";
 import { isObject } from "../../model/wire.ts";
+import { AcpRuntimeError } from "./errors.ts";
+import type { AcpRuntimeHandle } from "./types.ts";
 
 export const ACPX_BACKEND_ID = "acpx";
 
@@ -15,6 +18,8 @@ export interface AcpxHandleState {
   agentSessionId?: string;
 }
 
+export type Identity = AcpxHandleState & { acpxRecordId: string };
+
 export function encodeAcpxRuntimeHandleState(state: AcpxHandleState): string {
   return PREFIX + Buffer.from(JSON.stringify(state)).toString("base64url");
 }
@@ -29,4 +34,23 @@ export function decodeAcpxRuntimeHandleState(runtimeSessionName: string): AcpxHa
   } catch {
     return null;
   }
+}
+
+export function handleOf(identity: Identity, { acpSessionId, agentSessionId }: SessionState): AcpRuntimeHandle {
+  const { name: sessionKey, cwd, acpxRecordId } = identity;
+  const ids = { backendSessionId: acpSessionId, ...(agentSessionId && { agentSessionId }) };
+  return {
+    sessionKey,
+    backend: ACPX_BACKEND_ID,
+    runtimeSessionName: encodeAcpxRuntimeHandleState({ ...identity, ...ids }),
+    cwd,
+    acpxRecordId,
+    ...ids,
+  };
+}
+
+export function identityOf({ runtimeSessionName, acpxRecordId }: AcpRuntimeHandle): Identity {
+  const state = decodeAcpxRuntimeHandleState(runtimeSessionName);
+  if (!state) throw new AcpRuntimeError("ACP_SESSION_INIT_FAILED", "The handle is not one of this runtime's.");
+  return { ...state, acpxRecordId: acpxRecordId ?? state.acpxRecordId ?? state.name };
 }

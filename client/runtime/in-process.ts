@@ -1,65 +1,21 @@
 import { randomUUID } from "node:crypto";
-import type { McpServer } from "@agentclientprotocol/sdk";
 import { LOCAL_HOME, LocalHost } from "../../actors/local-host.ts";
 import { acpxCommandOf, DEFAULT_AGENT } from "../../model/agents.ts";
 import { messageOf } from "../../model/errors.ts";
 import { initialState, type SessionState } from "../../model/session.ts";
 import { randomId } from "../../transport/system/random.ts";
-import type { AgentRegistry } from "../agent-registry.ts";
 import { realDirectory } from "../directory.ts";
-import type { WorkOptions } from "../options.ts";
 import { perform } from "../request.ts";
 import { prepareWork } from "../work.ts";
 import { chooseAgent, Runtime } from "./base.ts";
 import { AcpRuntimeError, rethrowAs } from "./errors.ts";
-import {
-  ACPX_BACKEND_ID,
-  type AcpxHandleState,
-  decodeAcpxRuntimeHandleState,
-  encodeAcpxRuntimeHandleState,
-} from "./handle-state.ts";
-import { type AcpProcessLifecycle, spawnHook } from "./lifecycle.ts";
+import { handleOf, type Identity, identityOf } from "./handle-state.ts";
+import type { AcpRuntimeOptions, PermissionOptions } from "./in-process-options.ts";
+import { spawnHook } from "./lifecycle.ts";
 import { probeAgent } from "./probe.ts";
 import type { SessionView } from "./session.ts";
 import { RecordedSession, stateOfRecord, viewOfRecord } from "./recorded-session.ts";
-import type {
-  AcpPermissionHandler,
-  AcpRuntimeEnsureInput,
-  AcpRuntimeHandle,
-  AcpSessionRecord,
-  AcpSessionStore,
-} from "./types.ts";
-
-type PermissionOptions = Pick<WorkOptions, "permissionMode" | "nonInteractivePermissions" | "permissionPolicy"> & {
-  onPermissionRequest?: AcpPermissionHandler;
-};
-
-/** Tells an option that is a function which session it is asked about. */
-export interface AcpSessionContext {
-  sessionKey: string;
-  cwd: string;
-  agentCommand: string;
-  agentArgv?: string[];
-}
-
-export interface AcpRuntimeOptions
-  extends PermissionOptions, Pick<WorkOptions, "timeoutMs" | "verbose" | "fs" | "terminal"> {
-  cwd: string;
-  sessionStore: AcpSessionStore;
-  agentRegistry: AgentRegistry;
-  /** Overrides the permission options for one session. */
-  sessionPermissions?(context: AcpSessionContext): PermissionOptions | undefined;
-  mcpServers?: McpServer[] | ((context: AcpSessionContext) => McpServer[]);
-  /** Added to each agent's environment. */
-  agentProcessEnv?: Record<string, string>;
-  /** The agent that `doctor` starts. */
-  probeAgent?: string;
-  processLifecycle?: AcpProcessLifecycle;
-  /** Has no effect: agents are not offered elicitation. */
-  elicitationModes?: readonly string[];
-}
-
-type Identity = AcpxHandleState & { acpxRecordId: string };
+import type { AcpRuntimeEnsureInput, AcpRuntimeHandle, AcpSessionRecord } from "./types.ts";
 
 const EXIT_GRACE_MS = 500;
 
@@ -295,23 +251,4 @@ export class AcpxRuntime extends Runtime {
     this.changes.set(recordId, settled);
     return result;
   }
-}
-
-function handleOf(identity: Identity, { acpSessionId, agentSessionId }: SessionState): AcpRuntimeHandle {
-  const { name: sessionKey, cwd, acpxRecordId } = identity;
-  const ids = { backendSessionId: acpSessionId, ...(agentSessionId && { agentSessionId }) };
-  return {
-    sessionKey,
-    backend: ACPX_BACKEND_ID,
-    runtimeSessionName: encodeAcpxRuntimeHandleState({ ...identity, ...ids }),
-    cwd,
-    acpxRecordId,
-    ...ids,
-  };
-}
-
-function identityOf({ runtimeSessionName, acpxRecordId }: AcpRuntimeHandle): Identity {
-  const state = decodeAcpxRuntimeHandleState(runtimeSessionName);
-  if (!state) throw new AcpRuntimeError("ACP_SESSION_INIT_FAILED", "The handle is not one of this runtime's.");
-  return { ...state, acpxRecordId: acpxRecordId ?? state.acpxRecordId ?? state.name };
 }

@@ -1,4 +1,5 @@
-import { type AcpRuntimeOptions, AcpxRuntime } from "./in-process.ts";
+import { AcpxRuntime } from "./in-process.ts";
+import type { AcpRuntimeOptions } from "./in-process-options.ts";
 import { SharedAcpRuntime, type SharedAcpRuntimeOptions } from "./shared.ts";
 
 export { type AgentRegistry as AcpAgentRegistry, createAgentRegistry, DEFAULT_AGENT_NAME } from "../agent-registry.ts";

@@ -1,7 +1,6 @@
-import { lstatSync, readlinkSync, realpathSync } from "node:fs";
+import { lstatSync, readlinkSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
-import { hasErrno } from "../../model/errors.ts";
 import { isWithin, type Place } from "../../model/rules/place.ts";
 import { acpxHome, type Home, PROJECT_CONFIG_NAMES } from "./home.ts";
 
@@ -49,11 +48,8 @@ export function placeAt(directory: string, home: Home, userHome = homedir()): Pl
 
 /** Like `realpath`, for a file that may not exist yet. A dangling link is followed, since writing would follow it. */
 function resolveLinks(path: string, links = 0): string {
-  try {
-    return realpathSync.native(path);
-  } catch (error) {
-    if (!hasErrno(error, "ENOENT") || links > MAX_LINKS) throw error;
-  }
+  if (statSync(path, { throwIfNoEntry: false })) return realpathSync.native(path);
+  if (links > MAX_LINKS) throw new Error("Too many links");
   const parent = resolveLinks(dirname(path), links);
   const located = join(parent, basename(path));
   if (!lstatSync(located, { throwIfNoEntry: false })?.isSymbolicLink()) return located;
