@@ -9,8 +9,13 @@ import { openWorkspace } from "./workspace.ts";
 const RULES = {
   rules: [
     { allow: "edit", path: "src/**" },
-    { deny: "edit", path: "**/.env" },
+    { deny: "edit", path: ["**/.env", "**/*.key"] },
   ],
+};
+const OUTCOMES = {
+  written: { written: true, exitCode: 0 },
+  refused: { written: false, exitCode: 5 },
+  "refused by the agent": { written: false, exitCode: 0 },
 };
 const policy = ["--policy", JSON.stringify(RULES)];
 
@@ -22,7 +27,7 @@ describe.for(selectAdapters(process.env.TESTED_ADAPTERS?.split(",") ?? []))("$na
     const workspace = await openWorkspace(adapter);
     mkdirSync(join(workspace.project, "src"));
     /** Has the model write a file, and checks whether it exists and how the command exits. */
-    async function attempt(how: "edit" | "shell", name: string, flags: string[], expected: "written" | "refused") {
+    async function attempt(how: "edit" | "shell", name: string, flags: string[], expected: keyof typeof OUTCOMES) {
       const file = join(workspace.project, name);
       const turn = await workspace.prompt(
         how === "edit"
@@ -30,10 +35,9 @@ describe.for(selectAdapters(process.env.TESTED_ADAPTERS?.split(",") ?? []))("$na
           : cue(expected === "refused" ? askingShell : "shell", `echo text > ${file}`),
         flags,
       );
-      const wanted = expected === "written" ? { written: true, exitCode: 0 } : { written: false, exitCode: 5 };
       expect
         .soft({ written: existsSync(file), exitCode: turn.exitCode }, `${name}\n${turn.transcript}`)
-        .toEqual(wanted);
+        .toEqual(OUTCOMES[expected]);
     }
     return { ...workspace, attempt };
   }
@@ -53,11 +57,15 @@ describe.for(selectAdapters(process.env.TESTED_ADAPTERS?.split(",") ?? []))("$na
 
   test.skipIf(adapter.name === "pi")("path rules hold for edits, before and after a restart", async () => {
     const { attempt, acpbus } = await openProject();
+    // Gemini will not write a file of this name in any mode, so it has nothing to ask.
+    const dotEnv = adapter.name === "gemini" ? "refused by the agent" : "refused";
+    if (dotEnv !== "refused") await attempt("edit", ".env", ["--approve-all"], dotEnv);
     for (const round of ["first", "restarted"]) {
       await attempt("edit", `src/${round}.txt`, policy, "written");
-      await attempt("edit", "src/.env", policy, "refused");
+      await attempt("edit", "src/.env", policy, dotEnv);
+      await attempt("edit", "src/private.key", ["--approve-all", ...policy], "refused");
       await attempt("edit", `${round}.txt`, policy, "refused");
-      await attempt("edit", ".env", ["--approve-all", ...policy], "refused");
+      await attempt("edit", ".env", ["--approve-all", ...policy], dotEnv);
       await acpbus("supervisor", "stop");
     }
   });
