@@ -18,7 +18,7 @@ export interface SessionBackend {
   flush(): Promise<void>;
   /** The first delivery holds all that is waiting, and is made even when that is nothing. */
   listen(deliver: (entries: Entry[]) => void, onError: (error: unknown) => void): () => void;
-  wake(): void;
+  wake(upTo?: number): void;
   load(entry: WorkEntry): Promise<Job>;
   remove(requestId: string): Promise<void>;
   dispose(): void;
@@ -51,7 +51,7 @@ export function newOwnerLife(backend: SessionBackend, owner: Owner, host: AgentH
       report = listener;
       return backend.listen((entries) => listener({ type: "entries", entries }), onError);
     },
-    wake: () => backend.wake(),
+    wake: (upTo) => backend.wake(upTo),
     load: (entry) => backend.load(entry),
     startTurn(requestId) {
       const { openTurn, lastTurn } = journal.state;

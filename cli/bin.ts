@@ -22,7 +22,12 @@ const ROLES = [
   "--version",
 ];
 // Libraries import these up front, and most commands never use them.
-const RARELY_USED = new Set(["node:tls", "node:dns", "node:child_process"]);
+const RARELY_USED: Record<string, object> = {
+  // The NATS client asks of every connection whether it is one of these.
+  "node:tls": { TLSSocket: { [Symbol.hasInstance]: (socket: { encrypted?: true }) => socket.encrypted === true } },
+  "node:dns": {},
+  "node:child_process": {},
+};
 
 const args = process.argv.slice(2);
 const role = ROLES.find((word) => args.includes(word)) ?? "prompt";
@@ -35,8 +40,11 @@ process.once("exit", (code) => code === 0 && bestEffort(saveCaches));
 (load("./main.cjs") as typeof import("./main.ts")).main(args);
 
 function load(name: string): unknown {
-  if (RARELY_USED.has(name))
-    return new Proxy({}, { get: (_, key) => (key === "__esModule" ? undefined : require(name)[key]) });
+  const standIn = RARELY_USED[name];
+  if (standIn)
+    return new Proxy(standIn, {
+      get: (_, key) => (key === "__esModule" ? undefined : (Reflect.get(standIn, key) ?? require(name)[key])),
+    });
   if (!name.startsWith("./")) return require(name);
   let module = loaded.get(name);
   if (!module) {

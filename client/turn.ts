@@ -82,7 +82,7 @@ export class Turn implements AsyncIterable<SessionUpdate> {
     } finally {
       this.ended = true;
       this.batches.end();
-      over.abort();
+      if (onPermissionRequest) over.abort();
     }
   }
 

@@ -13,8 +13,8 @@ export interface OwnerPort {
   claim(): Promise<SessionState>;
   /** Delivers each request that has not ended, once, in inbox order. */
   listen(listener: (event: InboxEvent) => void): () => void;
-  /** Looks for new entries. */
-  wake(): void;
+  /** Looks for new entries. `upTo` is the newest one's position, where that is known. */
+  wake(upTo?: number): void;
   load(entry: WorkEntry): Promise<Job>;
   startTurn(requestId: string): void;
   /** Stores the outcome, then removes the request from the inbox. */
@@ -54,7 +54,7 @@ export interface OwnerContext extends OwnerInput, Exit {
 export type OwnerEvent =
   | InboxEvent
   | SessionNotice
-  | { type: "wake" }
+  | { type: "wake"; upTo?: number }
   | { type: "stop" }
   | { type: "yield" }
   | { type: "withdraw"; requestId: string; outcome: Outcome }
@@ -202,7 +202,7 @@ export const queueOwnerMachine = setup({
         },
       ],
       on: {
-        wake: { actions: ({ context }) => context.port.wake() },
+        wake: { actions: ({ context, event }) => context.port.wake(event.upTo) },
         entries: { actions: { type: "admit", params: ({ event }) => event.entries } },
         withdraw: { actions: { type: "withdraw", params: ({ event }) => event } },
         "session.dormant": { actions: assign({ agentLive: false }) },

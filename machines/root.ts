@@ -31,7 +31,7 @@ export interface RootContext extends RootInput {
 }
 
 export type RootEvent =
-  | { type: "wake"; sessionId: string }
+  | { type: "wake"; sessionId: string; upTo?: number }
   /** A client is about; that restarts the idle period. */
   | { type: "touch" }
   /** A newer release is installed: finish the work in hand and leave. */
@@ -76,19 +76,22 @@ export const rootMachine = setup({
       if (port.newBus) enqueue.spawnChild("bus", { id: "bus", input });
       else enqueue.raise({ type: "bus.up" });
     }),
-    wakeOwner: enqueueActions(({ context: { port, owners }, enqueue, self }, sessionId: string) => {
-      if (owners.has(sessionId)) return enqueue.sendTo(sessionId, { type: "tell", event: { type: "wake" } });
-      const input: KeeperInput<OwnerInput> = {
-        policy: OWNER_POLICY,
-        newLife() {
-          const { input: ports, release } = port.newOwner(sessionId);
-          return { input: { ...ports, yielding: (self.getSnapshot().context as RootContext).yielding }, release };
-        },
-        onCrash: (failure, restarts) => port.onCrash(sessionId, failure, restarts),
-      };
-      enqueue.spawnChild("owner", { id: sessionId, input });
-      enqueue.assign({ owners: new Set(owners).add(sessionId) });
-    }),
+    wakeOwner: enqueueActions(
+      ({ context: { port, owners }, enqueue, self }, hint: { sessionId: string; upTo?: number }) => {
+        const { sessionId, upTo } = hint;
+        if (owners.has(sessionId)) return enqueue.sendTo(sessionId, { type: "tell", event: { type: "wake", upTo } });
+        const input: KeeperInput<OwnerInput> = {
+          policy: OWNER_POLICY,
+          newLife() {
+            const { input: ports, release } = port.newOwner(sessionId);
+            return { input: { ...ports, yielding: (self.getSnapshot().context as RootContext).yielding }, release };
+          },
+          onCrash: (failure, restarts) => port.onCrash(sessionId, failure, restarts),
+        };
+        enqueue.spawnChild("owner", { id: sessionId, input });
+        enqueue.assign({ owners: new Set(owners).add(sessionId) });
+      },
+    ),
     forgetOwner: enqueueActions(({ context, enqueue }, event: ChildDone | ChildError) => {
       if (!context.owners.has(event.actorId)) return;
       const owners = new Set(context.owners);
@@ -128,7 +131,7 @@ export const rootMachine = setup({
     serving: {
       invoke: { src: "hints", input: ({ context }: { context: RootContext }) => context.port.listen },
       on: {
-        wake: { actions: { type: "wakeOwner", params: ({ event }) => event.sessionId } },
+        wake: { actions: { type: "wakeOwner", params: ({ event }) => event } },
         yield: {
           guard: "mayYield",
           target: ".idle",

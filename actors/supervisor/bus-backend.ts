@@ -34,6 +34,8 @@ export class BusBackend implements SessionBackend {
   private cursor = 0;
   private reading = false;
   private woken = false;
+  /** The newest entry that a wake has told of. A wake that names none means reading until nothing is left. */
+  private hinted = 0;
 
   constructor(options: BusBackendOptions) {
     this.options = options;
@@ -80,8 +82,9 @@ export class BusBackend implements SessionBackend {
     return () => (this.listener = undefined);
   }
 
-  wake(): void {
+  wake(upTo = Infinity): void {
     this.woken = true;
+    this.hinted = Math.max(this.hinted, upTo);
     if (!this.reading) this.readInbox().catch((error) => this.listener?.onError(error));
   }
 
@@ -113,7 +116,9 @@ export class BusBackend implements SessionBackend {
   private async readInbox(): Promise<void> {
     this.reading = true;
     while (this.woken && this.listener) {
-      this.woken = false;
+      const upTo = this.hinted;
+      [this.woken, this.hinted] = [false, 0];
+      if (this.cursor >= upTo) continue;
       if (this.cursor === 0) await this.projection.turnsIndexed();
       const pages: Promise<(Entry | undefined)[]>[] = [];
       for await (const page of this.inbox.read(this.cursor)) {
@@ -122,6 +127,7 @@ export class BusBackend implements SessionBackend {
         await pages.at(-1);
         pages.push(Promise.all(page.map((stored) => this.admit(stored))));
         pages.at(-1)!.catch(ignoreRejection);
+        if (this.cursor >= Math.max(upTo, this.hinted)) break;
       }
       const entries = (await Promise.all(pages)).flat();
       this.listener?.deliver(entries.filter((entry) => entry !== undefined));

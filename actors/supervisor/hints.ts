@@ -22,7 +22,8 @@ export function listenForWork(
     );
   const unsubscribe = bus.subscribe({
     subject: subjects.wake(host, "*"),
-    onMessage: ({ subject }) => send({ type: "wake", sessionId: lastToken(subject) }),
+    onMessage: ({ subject, headers }) =>
+      send({ type: "wake", sessionId: lastToken(subject), upTo: Number(headers?.get("Nats-Sequence")) || undefined }),
     onGap: sweep,
   });
   const timer = setInterval(sweep, SWEEP_EVERY_MS);

@@ -45,9 +45,9 @@ async function own() {
     backend,
     journal,
     first: await first,
-    read() {
+    read(upTo?) {
       const next = nextDelivery();
-      backend.wake();
+      backend.wake(upTo);
       return next;
     },
   };
@@ -65,6 +65,17 @@ test("everything that waits is delivered at once and in order, and each request 
   for (const requestId of ids) expect(await backend.load({ requestId })).toEqual({ ...promptOf(requestId), requestId });
   await send("later");
   expect(await read()).toEqual(["later"]);
+});
+
+test("a wake delivers everything up to the entry that it names, whichever earlier wakes were lost", async () => {
+  const { backend, read } = await own();
+  await send("unannounced");
+  const earlier = await inbox.lastSeq();
+  await send("announced");
+  expect(await read(await inbox.lastSeq())).toEqual(["unannounced", "announced"]);
+  await send("later");
+  backend.wake(earlier);
+  expect(await read(await inbox.lastSeq())).toEqual(["later"]);
 });
 
 describe.each([
