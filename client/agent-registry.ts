@@ -1,7 +1,15 @@
 // acpx's `agent-registry` calls, answered from our agent table.
 import { existsSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { agentRow, type AgentRow, AGENTS, builtInNameOf, canonicalAgentName, DEFAULT_AGENT } from "../model/agents.ts";
+import {
+  agentRow,
+  type AgentRow,
+  AGENTS,
+  builtInNameOf,
+  canonicalAgentName,
+  DEFAULT_AGENT,
+  packagesFor,
+} from "../model/agents.ts";
 import { joinCommandLine, splitCommandLine } from "../model/command-line.ts";
 import { homeAt } from "../transport/system/home.ts";
 import { findExecutable, installedLaunch } from "./agents.ts";
@@ -45,8 +53,9 @@ const mapValues = <From, To>(object: Record<string, From>, convert: (value: From
   Object.fromEntries(Object.entries(object).map(([key, value]) => [key, convert(value)]));
 
 /** A command that runs the tested version anywhere. acpbus recognises it, and starts its installed copy instead. */
-function portableArgv({ argv, packages = {}, acpxCommand }: AgentRow): string[] {
-  const [name, version] = Object.entries(packages)[0] ?? [];
+function portableArgv(row: AgentRow): string[] {
+  const { argv, acpxCommand } = row;
+  const [name, version] = Object.entries(packagesFor(row, process.version) ?? row.packages ?? {})[0] ?? [];
   return acpxCommand
     ? acpxCommand.split(" ").map((word) => (word.startsWith(name!) ? `${name}@${version}` : word))
     : argv;

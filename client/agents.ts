@@ -1,6 +1,14 @@
 import { accessSync, constants, existsSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { delimiter, dirname, isAbsolute, join } from "node:path";
-import { agentRow, type AgentRow, agentKeyOf, canonicalAgentName, DEMO_AGENT } from "../model/agents.ts";
+import {
+  agentRow,
+  type AgentRow,
+  agentKeyOf,
+  canonicalAgentName,
+  DEMO_AGENT,
+  howToInstall,
+  packagesFor,
+} from "../model/agents.ts";
 import { AcpbusError } from "../model/errors.ts";
 import { compareVersions } from "../model/version.ts";
 import type { Home } from "../transport/system/home.ts";
@@ -40,9 +48,10 @@ export async function launchOf(
   const found = installedLaunch(agent, home, path);
   if (found) return found;
   const row = agentRow(agent.key)!;
-  if (row.packages) {
+  const packages = packagesFor(row, process.version);
+  if (packages) {
     const { installPackages } = await import("../transport/system/npm.ts");
-    await installPackages(row.packages, cacheFolder(agent.key, row, home), { scripts: row.installScripts, progress });
+    await installPackages(packages, cacheFolder(agent.key, packages, home), { scripts: row.installScripts, progress });
   }
   const installed = installedLaunch(agent, home, path);
   if (installed) return installed;
@@ -51,7 +60,7 @@ export async function launchOf(
     origin: "cli",
     detailCode: "AGENT_SPAWN_ENOENT",
     message: `The ${agent.key} agent is not installed: ${row.argv[0]} is not on PATH.`,
-    hint: row.install,
+    hint: howToInstall(row, process.version),
   });
 }
 
@@ -62,10 +71,10 @@ export function installedLaunch({ key, argv }: AgentChoice, home: Home, path = "
   const [program, ...args] = row.argv;
   const onPath = findExecutable(program, path);
   if (onPath) return { argv: [onPath, ...argumentsFor(onPath, args, row)] };
-  const extraPath = join(cacheFolder(key, row, home), "node_modules", ".bin");
-  return row.packages && existsSync(join(extraPath, program))
-    ? { argv: [join(extraPath, program), ...args], extraPath }
-    : undefined;
+  const packages = packagesFor(row, process.version);
+  if (!packages) return undefined;
+  const extraPath = join(cacheFolder(key, packages, home), "node_modules", ".bin");
+  return existsSync(join(extraPath, program)) ? { argv: [join(extraPath, program), ...args], extraPath } : undefined;
 }
 
 export function findExecutable(program: string, path: string): string | undefined {
@@ -85,7 +94,7 @@ export function findExecutable(program: string, path: string): string | undefine
   });
 }
 
-function cacheFolder(name: string, { packages = {} }: AgentRow, home: Home): string {
+function cacheFolder(name: string, packages: Record<string, string>, home: Home): string {
   return join(home.cache, "agents", [name, ...Object.values(packages)].join("-").replaceAll(/[^\w.-]/g, ""));
 }
 

@@ -8,6 +8,8 @@ export interface AgentRow {
   argv: [string, ...string[]];
   /** npm packages, at tested versions, that acpbus installs when the executable is not on PATH. */
   packages?: Record<string, string>;
+  /** The oldest Node that those packages start on, and any others that stand in for them before it. */
+  minNode?: { version: string; otherwise?: Record<string, string> };
   /** Install scripts are run only for packages that are not known to work without them. */
   installScripts?: true;
   /** How to get an agent that acpbus does not install. */
@@ -29,6 +31,7 @@ export const AGENTS: Record<string, AgentRow> = {
     title: "Pi",
     argv: ["pi-acp"],
     packages: { "pi-acp": "0.0.34", "@earendil-works/pi-coding-agent": "1.11.0" },
+    minNode: { version: "22.19" },
     acpxCommand: "npx pi-acp@^0.0.33",
     reportedName: /^pi-acp$/,
     quirks: {
@@ -43,6 +46,8 @@ export const AGENTS: Record<string, AgentRow> = {
     title: "Codex",
     argv: ["codex-acp"],
     packages: { "@agentclientprotocol/codex-acp": "2.14.1" },
+    // It declares no engine, but imports zlib's Zstandard calls.
+    minNode: { version: "22.15", otherwise: { "@agentclientprotocol/codex-acp": "2.13.0" } },
     acpxCommand: "npx -y @agentclientprotocol/codex-acp@^1.1.5",
     reportedName: /codex-acp$/,
     older: { before: "2.0.0", quirks: { usage: "last-call", neverAsks: true } },
@@ -234,4 +239,17 @@ export function rowOfCommand(argv: readonly string[]): AgentRow | undefined {
       .at(-1),
   );
   return Object.values(AGENTS).find((candidate) => programs.includes(candidate.argv[0]));
+}
+
+/** What acpbus installs for an agent on this release of Node, if anything will do. */
+export function packagesFor({ packages, minNode }: AgentRow, nodeVersion: string): AgentRow["packages"] {
+  return minNode && compareVersions(nodeVersion, minNode.version) < 0 ? minNode.otherwise : packages;
+}
+
+export function howToInstall(row: AgentRow, nodeVersion: string): string {
+  const specs = Object.entries(packagesFor(row, nodeVersion) ?? {}).map(([name, version]) => `${name}@${version}`);
+  if (specs.length > 0) return `installs itself on first use (${specs.join(" ")})`;
+  return row.minNode
+    ? `Run acpbus on Node ${row.minNode.version} or later: this agent does not start on ${nodeVersion}.`
+    : `${row.install} It must put ${row.argv[0]} on PATH.`;
 }

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { findExecutable, installedLaunch } from "../../client/agents.ts";
-import { agentRow, AGENTS, DEMO_AGENT } from "../../model/agents.ts";
+import { agentRow, AGENTS, DEMO_AGENT, howToInstall, packagesFor } from "../../model/agents.ts";
 import { joinCommandLine } from "../../model/command-line.ts";
 import type { Context } from "../context.ts";
 import { table } from "../render/table.ts";
@@ -29,21 +29,17 @@ export function describeAgent(context: Context, name: string) {
   const { PATH = "" } = process.env;
   const argv = installedLaunch(agent, context.home, PATH)?.argv;
   const row = agent.argv ? undefined : agentRow(agent.key);
-  const packages = Object.entries(row?.packages ?? {}).map(([item, version]) => `${item}@${version}`);
   const program = argv?.[0] ?? "";
   const installed = program.includes("/")
     ? existsSync(resolve(context.cwd, program))
     : program !== "" && findExecutable(program, PATH) !== undefined;
-  const install =
-    packages.length > 0
-      ? `installs itself on first use (${packages.join(" ")})`
-      : `${row?.install ?? "Check the config."} It must put ${row?.argv[0] ?? program} on PATH.`;
+  const install = row ? howToInstall(row, process.version) : `Check the config. It must put ${program} on PATH.`;
   return {
     name,
     installed,
     source: agent.argv ? "config" : agent.key === DEMO_AGENT ? "scripted" : "built-in",
     command: joinCommandLine(argv ?? row!.argv),
-    installsItself: packages.length > 0,
+    installsItself: row !== undefined && packagesFor(row, process.version) !== undefined,
     install: installed ? undefined : install,
   };
 }

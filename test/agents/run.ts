@@ -1,22 +1,26 @@
-// Usage: npm run test:agents -- [adapter...] [-t <part of a test's name>] [--cli <another build of acpbus>]
+// Usage: npm run test:agents -- [adapter...] [--node20] [-t <part of a test's name>] [--cli <another build of acpbus>]
 // Fetches all that needs a network, then runs the scenarios where there is none.
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { findServerBinary } from "../../transport/server/binary.ts";
-import { installNode24, installTool, repoRoot } from "../support/tools.ts";
+import { installNode20, installNode24, installTool, pinnedPackages, repoRoot, toolFor } from "../support/tools.ts";
 import { selectAdapters } from "./adapters.ts";
 import { runIsolated } from "./namespace.ts";
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { test: { type: "string", short: "t" }, cli: { type: "string" } },
+  options: { test: { type: "string", short: "t" }, cli: { type: "string" }, node20: { type: "boolean" } },
 });
-const names = selectAdapters(positionals).map(({ name }) => name);
+const node = await (values.node20 ? installNode20() : installNode24());
+const nodeVersion = pinnedPackages[values.node20 ? "node20" : "node"].node;
+const names = selectAdapters(positionals)
+  .map(({ name }) => name)
+  .filter((name) => toolFor(name, nodeVersion));
+if (names.length === 0) throw new Error(`None of these adapters runs on Node ${nodeVersion}.`);
 
-const node = await installNode24();
-for (const name of names) await installTool(name);
+for (const name of names) await installTool(toolFor(name, nodeVersion));
 const server = await findServerBinary({
   cacheDir: join(repoRoot, ".cache", "nats"),
   env: process.env,

@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { execa } from "execa";
 import { onTestFinished } from "vitest";
-import { toolModules } from "../support/tools.ts";
+import { toolFor, toolModules } from "../support/tools.ts";
 import type { Adapter } from "./adapters.ts";
 import { startModel } from "./model/server.ts";
 import { requireLoopbackOnly } from "./namespace.ts";
@@ -65,7 +65,10 @@ async function createFolders(adapter: Adapter, modelUrl: string) {
   };
   for (const folder of Object.values(folders)) await mkdir(folder);
   for (const executable of adapter.executables) {
-    await symlink(join(toolModules(adapter.name), executable), join(folders.bin, basename(executable)));
+    await symlink(
+      join(toolModules(toolFor(adapter.name, process.version)), executable),
+      join(folders.bin, basename(executable)),
+    );
   }
   for (const [path, content] of Object.entries(adapter.files?.(modelUrl) ?? {})) {
     const file = join(folders.home, path);

@@ -1,5 +1,13 @@
 import { expect, test } from "vitest";
-import { agentRow, AGENTS, builtInNameOf, canonicalAgentName, quirksOf } from "../../model/agents.ts";
+import {
+  agentRow,
+  AGENTS,
+  builtInNameOf,
+  canonicalAgentName,
+  quirksOf,
+  howToInstall,
+  packagesFor,
+} from "../../model/agents.ts";
 
 test("each built-in agent is recognised by its command, in acpx's spelling too", () => {
   for (const [name, { argv, acpxCommand, quirks = {} }] of Object.entries(AGENTS)) {
@@ -40,4 +48,19 @@ test("names are matched whatever their case, and what every object has is no age
     undefined,
     undefined,
   ]);
+});
+
+test.each([
+  ["v20.19.0", "2.13.0"],
+  ["v22.14.0", "2.13.0"],
+  ["v22.15.0", "2.14.1"],
+  ["v24.0.0", "2.14.1"],
+])("on Node %s, Codex's adapter is installed at %s", (node, version) => {
+  expect(Object.values(packagesFor(AGENTS.codex, node))).toEqual([version]);
+});
+
+test("an agent with no release for this Node is not installed, and names the Node that it needs", () => {
+  expect(packagesFor(AGENTS.pi, "v20.19.0")).toBeUndefined();
+  expect(howToInstall(AGENTS.pi, "v20.19.0")).toMatch(/Node 22\.19 or later/);
+  expect(howToInstall(AGENTS.pi, "v22.19.0")).toMatch(/installs itself/);
 });

@@ -4,18 +4,21 @@ import { mkdir, mkdtemp, readFile, rename, rm, writeFile } from "node:fs/promise
 import { delimiter, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { execa } from "execa";
+import { AGENTS, packagesFor } from "../../model/agents.ts";
 
 export const repoRoot = join(dirname(fileURLToPath(import.meta.url)), "..", "..");
 
 export const pinnedPackages = {
   node: { node: "24.24.0" },
+  node20: { node: "20.19.0" },
   acpx: { acpx: "0.19.1" },
-  codex: { "@agentclientprotocol/codex-acp": "2.14.1" },
-  claude: { "@agentclientprotocol/claude-agent-acp": "0.117.1" },
-  gemini: { "@google/gemini-cli": "0.72.0" },
-  opencode: { "opencode-ai": "1.19.5" },
-  qwen: { "@qwen-code/qwen-code": "0.24.4" },
-  pi: { "pi-acp": "0.0.34", "@earendil-works/pi-coding-agent": "1.11.0" },
+  codex: AGENTS.codex.packages,
+  "codex-on-node20": AGENTS.codex.minNode.otherwise,
+  claude: AGENTS.claude.packages,
+  gemini: AGENTS.gemini.packages,
+  opencode: AGENTS.opencode.packages,
+  qwen: AGENTS.qwen.packages,
+  pi: AGENTS.pi.packages,
 } satisfies Record<string, Record<string, string>>;
 
 export type ToolName = keyof typeof pinnedPackages;
@@ -28,6 +31,17 @@ export const toolModules = (name: ToolName): string => join(toolsDir, name, "nod
 /** Returns the path of the Node 24 executable. */
 export async function installNode24(): Promise<string> {
   return join(await installTool("node"), "node", "bin", "node");
+}
+
+/** The oldest Node that acpbus supports. */
+export async function installNode20(): Promise<string> {
+  return join(await installTool("node20"), "node", "bin", "node");
+}
+
+/** The tool that holds what acpbus would install for this agent on that Node, if there is one. */
+export function toolFor(agent: string, nodeVersion: string): ToolName | undefined {
+  const packages = packagesFor(AGENTS[agent], nodeVersion);
+  return Object.keys(pinnedPackages).find((name) => pinnedPackages[name] === packages);
 }
 
 /** Installs the tool unless its pinned versions are already there, and returns its `node_modules`. */
@@ -60,7 +74,7 @@ async function isInstalled(name: ToolName): Promise<boolean> {
 
 async function npmInstall(name: ToolName, cwd: string): Promise<void> {
   const args = ["install", "--prefix", cwd, "--no-audit", "--no-fund", "--no-package-lock"];
-  if (name === "node") {
+  if (pinnedPackages[name].node) {
     // This package's install script is what fetches the executable.
     await execa("npm", args, { cwd });
     return;
