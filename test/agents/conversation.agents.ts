@@ -43,7 +43,8 @@ describe.for(selectAdapters(process.env.TESTED_ADAPTERS?.split(",") ?? []))("$na
   test("a turn is cancelled while a command runs, and the next prompt works", async () => {
     const { acpbus, prompt, project } = await openWorkspace(adapter);
     // The command never ends by itself, so only the cancel can end the turn.
-    const running = prompt(cue("shell", "touch started && tail -f started"));
+    // Codex reports a command only after a moment, and until then a cancel makes it kill its own sandbox.
+    const running = prompt(cue("shell", "sleep 1 && touch started && tail -f started"));
     await expect.poll(() => existsSync(join(project, "started"))).toBe(true);
     await acpbus(adapter.name, "cancel");
     expectCancelled(await running);
