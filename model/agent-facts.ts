@@ -1,6 +1,6 @@
 import type { AgentCapabilities, AvailableCommand, SessionConfigOption, SessionUpdate } from "@agentclientprotocol/sdk";
 import type { Cost } from "./usage.ts";
-import { isObject } from "./wire.ts";
+import { isObject, objectsIn } from "./wire.ts";
 
 /** What an agent has said about itself and its conversation. A report holds only what changed. */
 export interface AgentFacts {
@@ -22,8 +22,7 @@ export interface AgentFacts {
   cost?: Cost;
 }
 
-const objectsIn = <T>(list: unknown): T[] => (Array.isArray(list) ? (list.filter(isObject) as T[]) : []);
-const idsIn = (list: unknown, key: string) => objectsIn<Record<string, unknown>>(list).map((item) => String(item[key]));
+const idsIn = (list: unknown, key: string) => objectsIn(list).map((item) => String(item[key]));
 
 /** Reads the answer to `session/new`, `load`, `resume` or `set_config_option`. */
 export function factsOfResponse(response: unknown): AgentFacts {
@@ -74,7 +73,7 @@ export function optionFor({ configOptions = [] }: AgentFacts, role: "model" | "m
 
 /** A select option lists its values directly or in groups. */
 function choicesOf(option: SessionConfigOption | undefined): Record<string, unknown>[] {
-  const items = objectsIn<Record<string, unknown>>(option && "options" in option ? option.options : []);
+  const items = objectsIn(option && "options" in option ? option.options : []);
   return items.flatMap((item) => ("value" in item ? [item] : objectsIn<typeof item>(item.options)));
 }
 

@@ -1,5 +1,5 @@
 import type { ToolCallUpdate } from "@agentclientprotocol/sdk";
-import { isObject, textOf } from "./wire.ts";
+import { isObject, objectsIn, textOf } from "./wire.ts";
 
 /** A field that an update leaves out, or sets to null, keeps its value. */
 export function updatedToolCall(known: ToolCallUpdate | undefined, update: ToolCallUpdate): ToolCallUpdate {
@@ -10,8 +10,7 @@ export function updatedToolCall(known: ToolCallUpdate | undefined, update: ToolC
 }
 
 export function toolOutputText({ content, rawOutput }: ToolCallUpdate): string {
-  const items = Array.isArray(content) ? content.filter(isObject) : [];
-  const shown = items
+  const shown = objectsIn(content)
     .map((item) => (item.type === "content" ? textOf(item.content) : ""))
     .filter(Boolean)
     .join("\n");

@@ -3,7 +3,7 @@ import { historyKey, type LogRecord, type WireEvent } from "./events.ts";
 import type { Outcome } from "./outcome.ts";
 import { updatedToolCall } from "./tool-calls.ts";
 import type { TokenUsage } from "./usage.ts";
-import { mergedMessagesOf, isObject, type RpcMessage, textOf, updateOf } from "./wire.ts";
+import { isObject, mergedMessagesOf, objectsIn, type RpcMessage, textOf, updateOf } from "./wire.ts";
 
 export type ReplyItem = { type: "text" | "thought"; text: string } | { type: "tool"; call: ToolCallUpdate };
 
@@ -69,7 +69,7 @@ export class Transcript {
 }
 
 function promptOf({ params }: RpcMessage): ContentBlock[] {
-  return isObject(params) && Array.isArray(params.prompt) ? (params.prompt.filter(isObject) as ContentBlock[]) : [];
+  return isObject(params) ? objectsIn(params.prompt) : [];
 }
 
 export function promptText(prompt: ContentBlock[]): string {

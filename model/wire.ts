@@ -14,6 +14,10 @@ export interface RpcMessage {
 export const isObject = (value: unknown): value is Record<string, unknown> =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 
+/** The objects in what an agent sent as a list, whatever it really sent. */
+export const objectsIn = <T = Record<string, unknown>>(list: unknown): T[] =>
+  Array.isArray(list) ? (list.filter(isObject) as T[]) : [];
+
 /** Gives nothing for text that is not JSON. */
 export function parseJson(text: string): unknown {
   try {

@@ -33,8 +33,7 @@ export class BusBackend implements SessionBackend {
   private listener?: { deliver(entries: Entry[]): void; onError(error: unknown): void };
   private cursor = 0;
   private reading = false;
-  private woken = false;
-  /** The newest entry that a wake has told of. A wake that names none means reading until nothing is left. */
+  /** The newest entry that a wake has told of since the last read, or 0. One that names none means reading to the end. */
   private hinted = 0;
 
   constructor(options: BusBackendOptions) {
@@ -83,7 +82,6 @@ export class BusBackend implements SessionBackend {
   }
 
   wake(upTo = Infinity): void {
-    this.woken = true;
     this.hinted = Math.max(this.hinted, upTo);
     if (!this.reading) this.readInbox().catch((error) => this.listener?.onError(error));
   }
@@ -115,9 +113,9 @@ export class BusBackend implements SessionBackend {
   /** Reads to the end before delivering, so that no prompt starts ahead of a cancel that is already waiting. */
   private async readInbox(): Promise<void> {
     this.reading = true;
-    while (this.woken && this.listener) {
+    while (this.hinted > 0 && this.listener) {
       const upTo = this.hinted;
-      [this.woken, this.hinted] = [false, 0];
+      this.hinted = 0;
       if (this.cursor >= upTo) continue;
       if (this.cursor === 0) await this.projection.turnsIndexed();
       const pages: Promise<(Entry | undefined)[]>[] = [];

@@ -1,7 +1,7 @@
 import type { SessionUpdate, ToolCallUpdate } from "@agentclientprotocol/sdk";
 import type { Outcome } from "../../model/outcome.ts";
 import { updatedToolCall } from "../../model/tool-calls.ts";
-import { isObject, type RpcMessage, textOf, updateOf } from "../../model/wire.ts";
+import { isObject, objectsIn, type RpcMessage, textOf, updateOf } from "../../model/wire.ts";
 import { inert, inertLine } from "./inert.ts";
 import { paint } from "./style.ts";
 import { describeToolCall } from "./tool-call.ts";
@@ -74,7 +74,7 @@ export class TextRenderer {
         return;
       }
       case "plan": {
-        const entries = Array.isArray(update.entries) ? update.entries.filter(isObject) : [];
+        const entries = objectsIn(update.entries);
         return this.block(
           [
             paint("cyan", "[plan]"),

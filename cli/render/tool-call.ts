@@ -1,7 +1,7 @@
 import type { ToolCallContent, ToolCallUpdate } from "@agentclientprotocol/sdk";
 import { structuredPatch } from "diff";
 import { summarizeInput, toolOutputText } from "../../model/tool-calls.ts";
-import { isObject } from "../../model/wire.ts";
+import { objectsIn } from "../../model/wire.ts";
 import { clipped, inert, inertLine } from "./inert.ts";
 import { paint } from "./style.ts";
 
@@ -11,8 +11,6 @@ const OUTPUT_LINES = 28;
 const DIFF_LINES = 200;
 const MAX_EDITS = 2000;
 const STATUS_STYLES = { completed: "green", failed: "red" } as const;
-
-const listOf = <T>(list: T[] | null | undefined): T[] => (Array.isArray(list) ? list.filter(isObject) : []);
 
 /** A tool call as a block of text. Once it has finished, its kind, output and diffs are shown too. */
 export function describeToolCall(call: ToolCallUpdate, finished: boolean): string {
@@ -27,7 +25,7 @@ export function describeToolCall(call: ToolCallUpdate, finished: boolean): strin
   detail("input", summarizeInput(call.rawInput));
   detail(
     "files",
-    listOf(call.locations)
+    objectsIn(call.locations)
       .map(({ path, line }) => (line ? `${path}:${line}` : path))
       .join(", "),
   );
@@ -42,7 +40,7 @@ export function describeToolCall(call: ToolCallUpdate, finished: boolean): strin
 }
 
 export function describeDiffs(content: ToolCallContent[] | null | undefined): string[] {
-  return listOf(content).flatMap((item) => {
+  return objectsIn<ToolCallContent>(content).flatMap((item) => {
     if (item.type !== "diff") return [];
     const patch = structuredPatch("", "", String(item.oldText ?? ""), String(item.newText ?? ""), "", "", {
       context: 2,

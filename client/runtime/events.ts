@@ -1,8 +1,8 @@
-import type { AvailableCommand, SessionUpdate } from "@agentclientprotocol/sdk";
+import type { AvailableCommand, PlanEntry, SessionUpdate } from "@agentclientprotocol/sdk";
 import { factsOfUpdate } from "../../model/agent-facts.ts";
 import { summarizeInput } from "../../model/tool-calls.ts";
 import { readTokens } from "../../model/usage.ts";
-import { isObject, textOf } from "../../model/wire.ts";
+import { objectsIn, textOf } from "../../model/wire.ts";
 import type { AcpRuntimeCommand, AcpRuntimeEvent } from "./types.ts";
 
 export const runtimeCommand = ({ name, description, input }: AvailableCommand): AcpRuntimeCommand => ({
@@ -56,7 +56,7 @@ export function runtimeEvent(update: SessionUpdate): AcpRuntimeEvent | undefined
       };
     }
     case "plan": {
-      const entries = Array.isArray(update.entries) ? update.entries.filter(isObject) : [];
+      const entries = objectsIn<PlanEntry>(update.entries);
       return { type: "status", text: `plan: ${entries[0]?.content ?? "empty"}`, tag, entries };
     }
     case "current_mode_update":

@@ -1,5 +1,5 @@
 import type { SessionState } from "../../model/session.ts";
-import { isObject } from "../../model/wire.ts";
+import { isObject, parseJson } from "../../model/wire.ts";
 import { AcpRuntimeError } from "./errors.ts";
 import type { AcpRuntimeHandle } from "./types.ts";
 
@@ -26,14 +26,9 @@ export function encodeAcpxRuntimeHandleState(state: AcpxHandleState): string {
 
 export function decodeAcpxRuntimeHandleState(runtimeSessionName: string): AcpxHandleState | null {
   const text = runtimeSessionName.trim();
-  try {
-    const state: unknown =
-      text.startsWith(PREFIX) && JSON.parse(Buffer.from(text.slice(PREFIX.length), "base64url").toString());
-    const isState = isObject(state) && ["name", "agent", "cwd", "mode"].every((key) => typeof state[key] === "string");
-    return isState ? (state as unknown as AcpxHandleState) : null;
-  } catch {
-    return null;
-  }
+  const state = text.startsWith(PREFIX) && parseJson(Buffer.from(text.slice(PREFIX.length), "base64url").toString());
+  const isState = isObject(state) && ["name", "agent", "cwd", "mode"].every((key) => typeof state[key] === "string");
+  return isState ? (state as unknown as AcpxHandleState) : null;
 }
 
 export function handleOf(identity: Identity, { acpSessionId, agentSessionId }: SessionState): AcpRuntimeHandle {

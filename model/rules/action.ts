@@ -1,7 +1,7 @@
 import type { ToolCallUpdate } from "@agentclientprotocol/sdk";
 import type { Quirks } from "../quirks.ts";
 import { type Action, kindFromTitle } from "../permissions.ts";
-import { isObject, textOf } from "../wire.ts";
+import { isObject, objectsIn, textOf } from "../wire.ts";
 import { shellQuote } from "./shell-line.ts";
 
 const PATH_KEY = /^(paths?|files?|.*_paths?|.*Paths?|filepath|filename|source|destination)$/;
@@ -30,7 +30,6 @@ export function actionOf(call: ToolCallUpdate, quirks: Quirks, announced?: ToolC
   };
 }
 
-const objectsIn = (list: unknown): Record<string, unknown>[] => (Array.isArray(list) ? list.filter(isObject) : []);
 const isText = (value: unknown): value is string => typeof value === "string" && value !== "";
 
 function commandIn({ command, cmd, args }: Record<string, unknown>): string | undefined {

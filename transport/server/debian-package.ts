@@ -2,9 +2,8 @@ import { mkdir, mkdtemp, readdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { execa } from "execa";
 import { messageOf } from "../../model/errors.ts";
-import { type Download, installIntoCache, isExecutable, newestCachedBinary } from "./binary-cache.ts";
+import { type Download, isExecutable } from "./binary-cache.ts";
 import { type AptSuite, installedSuite } from "./distribution.ts";
-import type { ServerBinary } from "./version.ts";
 
 const VENDORS = {
   debian: { component: "main", keyring: "/usr/share/keyrings/debian-archive-keyring.gpg" },
@@ -13,20 +12,6 @@ const VENDORS = {
 
 const SUITE_ALIASES = ["oldoldstable", "oldstable", "stable", "testing", "unstable", "sid"];
 const APT_TIMEOUT_MS = 120_000;
-
-/**
- * The server of one Debian suite, such as `bookworm`, `trixie` or `forky`, for running tests on each.
- * It is kept in `<cacheDir>/<suite>`, where it does not change what `findServerBinary` picks.
- */
-export async function fetchDebianSuiteBinary(
-  suite: string,
-  { cacheDir, env }: { cacheDir: string; env: NodeJS.ProcessEnv },
-): Promise<ServerBinary> {
-  const suiteDir = join(cacheDir, suite);
-  return (
-    newestCachedBinary(suiteDir) ?? installIntoCache(suiteDir, env, packageDownload({ vendor: "debian", name: suite }))
-  );
-}
 
 export function packageDownload(suite: AptSuite): Download {
   return async (scratchDir, env) => {
