@@ -14,7 +14,6 @@ import { unmeasuredBudget } from "../model/budget.ts";
 import { isRestricted, refusalToRun } from "../model/rules/binding.ts";
 import { agentDirectory, totalUsage } from "../model/session.ts";
 import { placeAt } from "../transport/system/place.ts";
-import { isRunning } from "../transport/system/process-table.ts";
 import { Agent } from "./agent/agent.ts";
 import { applySettings } from "./agent/apply-settings.ts";
 import { Gate } from "./gate.ts";
@@ -37,6 +36,24 @@ export class Conversation implements SessionPort {
   constructor(journal: () => Journal, host: AgentHost) {
     this.journal = journal;
     this.host = host;
+  }
+
+  awaitSlot({ requestId }: Job, listener: (event: { type: "slot.granted" }) => void): void {
+    const grant = () => listener({ type: "slot.granted" });
+    if (!this.host.slot) grant();
+    else if (!this.host.slot.request(grant)) this.journal().append({ type: "agent.deferred", requestId });
+  }
+
+  releaseSlot(): void {
+    this.host.slot?.release();
+  }
+
+  rest(after: "turn" | "output"): void {
+    this.host.slot?.rest({ after, retire: this.canRestart ? () => this.signal?.({ type: "retire" }) : undefined });
+  }
+
+  async freeze(signal: "SIGSTOP" | "SIGCONT"): Promise<void> {
+    await this.agent?.freeze(signal);
   }
 
   launch(job: Job): Life<Omit<AdapterInput, "notify">> {
@@ -65,23 +82,23 @@ export class Conversation implements SessionPort {
   }
 
   compare(job: Job): ReturnType<SessionPort["compare"]> {
-    const { launchedFor, facts, quirks } = this.agent!;
+    const { launchedFor, quirks } = this.agent!;
     const rebinds =
       quirks.askingVariables && isRestricted(launchedFor.options.permissions) !== isRestricted(job.options.permissions);
-    const canRestart = reloadMethod(facts) !== undefined || this.journal().state.conversation === "empty";
-    return { difference: rebinds ? "identity" : launchDifference(launchedFor, job), canRestart };
+    return { difference: rebinds ? "identity" : launchDifference(launchedFor, job), canRestart: this.canRestart };
   }
 
   begin(job: Job): void {
     const journal = this.journal();
     const locate = () => placeAt(agentDirectory(journal.state.spec), this.host.home, job.caller.env.HOME);
-    this.turn = new Turn(job, new Gate(job, journal, locate));
+    this.turn = new Turn(job, new Gate(job, journal, locate, this.host.isPresent));
+    this.host.slot?.work();
     this.agent!.begin(this.turn);
     const boundTo = journal.state.spec.oneShot;
     clearInterval(this.callerWatch);
     if (boundTo)
       this.callerWatch = setInterval(
-        () => isRunning(boundTo) || this.signal?.({ type: "abort", outcome: CANCELLED }),
+        () => this.host.isPresent(boundTo) || this.signal?.({ type: "abort", outcome: CANCELLED }),
         CALLER_CHECK_MS,
       );
   }
@@ -169,6 +186,11 @@ export class Conversation implements SessionPort {
   async dispose(): Promise<void> {
     clearInterval(this.callerWatch);
     await this.agent?.dispose();
+    this.releaseSlot();
+  }
+
+  private get canRestart(): boolean {
+    return reloadMethod(this.agent!.facts) !== undefined || this.journal().state.conversation === "empty";
   }
 
   private abortFor(failure: Failure | undefined): void {

@@ -1,6 +1,6 @@
 import type { RequestPermissionRequest, ToolCallUpdate } from "@agentclientprotocol/sdk";
 import type { Quirks } from "../model/quirks.ts";
-import type { Answer, Job } from "../model/commands.ts";
+import type { Answer, Job, Tether } from "../model/commands.ts";
 import type { Failure } from "../model/errors.ts";
 import { requestIdOf } from "../model/ids.ts";
 import type { PermissionTally } from "../model/outcome.ts";
@@ -9,7 +9,6 @@ import { actionOf } from "../model/rules/action.ts";
 import { denies } from "../model/rules/binding.ts";
 import { Engine } from "../model/rules/engine.ts";
 import type { Place } from "../model/rules/place.ts";
-import { isRunning } from "../transport/system/process-table.ts";
 import { randomId } from "../transport/system/random.ts";
 import type { Journal } from "./journal.ts";
 
@@ -36,6 +35,7 @@ export class Gate {
   private readonly job: Job;
   private readonly journal: Journal;
   private readonly locate: () => Place;
+  private readonly isPresent: (caller: Tether) => boolean;
   private readonly questions = new Map<string, (reply: Reply) => void>();
   /** The tool calls that were asked about, and the files whose change was allowed. */
   private readonly asked = new Set<string>();
@@ -44,7 +44,8 @@ export class Gate {
   private phase: "open" | "cancelled" | "over" = "open";
   private cached?: { place: Place; engine: Engine };
 
-  constructor(job: Job, journal: Journal, locate: () => Place) {
+  constructor(job: Job, journal: Journal, locate: () => Place, isPresent: Gate["isPresent"]) {
+    this.isPresent = isPresent;
     this.job = job;
     this.journal = journal;
     this.locate = locate;
@@ -145,7 +146,7 @@ export class Gate {
     // A question that only the caller can answer must not hold up the queue once the caller has gone.
     const timer = waits
       ? setTimeout(() => this.settle(id, { answer: "reject_once", by: { source: "timeout" } }), waitMs)
-      : setInterval(() => asker && !isRunning(asker) && this.settle(id, {}), ASKER_CHECK_MS);
+      : setInterval(() => asker && !this.isPresent(asker) && this.settle(id, {}), ASKER_CHECK_MS);
     return new Promise((resolve) => {
       this.questions.set(id, (reply) => {
         // The caller has passed, and somebody else may still answer.

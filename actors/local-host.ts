@@ -12,7 +12,7 @@ import { homeAt } from "../transport/system/home.ts";
 import { Nursery } from "../transport/system/nursery.ts";
 import { randomId } from "../transport/system/random.ts";
 import { newOwnerLife, type SessionBackend } from "./owner.ts";
-import type { AgentHost } from "./services/scope.ts";
+import { type AgentHost, isOwnProcess } from "./services/scope.ts";
 
 export const LOCAL_HOME = "local";
 
@@ -25,7 +25,7 @@ export class LocalHost {
   constructor({ exitGraceMs = 100, aroundSpawn }: Partial<Pick<AgentHost, "exitGraceMs" | "aroundSpawn">> = {}) {
     const owner = { host: LOCAL_HOME, boot: randomId(), pid: process.pid };
     const nursery = (this.nursery = new Nursery(owner.boot));
-    const host = { nursery, home: homeAt(), exitGraceMs, aroundSpawn };
+    const host = { nursery, home: homeAt(), exitGraceMs, aroundSpawn, isPresent: isOwnProcess };
     const port = {
       newOwner: (sessionId: string) => newOwnerLife(this.sessions.get(sessionId)!.backend(), owner, host),
       listen: () => () => {},
@@ -38,7 +38,7 @@ export class LocalHost {
 
   open(state: SessionState): LocalSession {
     const sessionId = state.spec.id;
-    const session = new LocalSession(state, () => this.root.send({ type: "wake", sessionId }));
+    const session = new LocalSession(state, () => this.root.send({ type: "wake", key: sessionId }));
     this.sessions.set(sessionId, session);
     return session;
   }

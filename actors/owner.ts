@@ -2,7 +2,7 @@ import type { Life } from "../machines/keeper.ts";
 import type { InboxEvent, OwnerInput, OwnerPort } from "../machines/queue-owner.ts";
 import type { Entry, Job, WorkEntry } from "../model/commands.ts";
 import { endEvent, type LogEvent, type LogRecord, type Owner } from "../model/events.ts";
-import { isOpen, type SessionState } from "../model/session.ts";
+import { isOpen, type SessionSpec, type SessionState } from "../model/session.ts";
 import { Conversation } from "./conversation.ts";
 import { Journal } from "./journal.ts";
 import type { AgentHost } from "./services/scope.ts";
@@ -10,8 +10,8 @@ import type { AgentHost } from "./services/scope.ts";
 /** Where one session's inbox and log are: on the bus, or in this process. */
 export interface SessionBackend {
   readonly lingerMs?: number;
-  /** The state at the end of the log. Writing continues from there. */
-  open(): Promise<SessionState>;
+  /** The state at the end of the log. Writing continues from there. Nothing if another host's owner is alive. */
+  open(): Promise<SessionState | undefined>;
   write(events: LogEvent[]): Promise<LogRecord>;
   onCommit(before: SessionState, record: LogRecord, after: SessionState): void;
   /** Resolves once whatever is derived from the log is up to date. */
@@ -19,14 +19,17 @@ export interface SessionBackend {
   /** The first delivery holds all that is waiting, and is made even when that is nothing. */
   listen(deliver: (entries: Entry[]) => void, onError: (error: unknown) => void): () => void;
   wake(upTo?: number): void;
-  load(entry: WorkEntry): Promise<Job>;
+  load(entry: WorkEntry, spec: SessionSpec): Promise<Job>;
   remove(requestId: string): Promise<void>;
   dispose(): void;
 }
 
+const worktrees = () => import("../transport/system/worktree.ts");
+
 /** Joins the queue owner's and the session's machines to a backend and to real agents, for one life of the owner. */
 export function newOwnerLife(backend: SessionBackend, owner: Owner, host: AgentHost): Life<OwnerInput> {
   let journal: Journal;
+  let cuts = 0;
   let report: ((event: InboxEvent) => void) | undefined;
   const onError = (error: unknown) => report?.({ type: "broken", error });
   const removals = new Set<Promise<unknown>>();
@@ -35,6 +38,7 @@ export function newOwnerLife(backend: SessionBackend, owner: Owner, host: AgentH
   const port: OwnerPort = {
     async claim() {
       const state = await backend.open();
+      if (!state) return undefined;
       journal = new Journal({
         state,
         lingerMs: backend.lingerMs,
@@ -52,7 +56,14 @@ export function newOwnerLife(backend: SessionBackend, owner: Owner, host: AgentH
       return backend.listen((entries) => listener({ type: "entries", entries }), onError);
     },
     wake: (upTo) => backend.wake(upTo),
-    load: (entry) => backend.load(entry),
+    async load(entry) {
+      const job = await backend.load(entry, journal.state.spec);
+      const { wantsWorktree, cwd, id } = journal.state.spec;
+      if (!wantsWorktree || journal.state.spec.worktree) return job;
+      const worktree = await (await worktrees()).addWorktree(cwd, host.home, id);
+      await journal.commit({ type: "session.moved", worktree });
+      return job;
+    },
     startTurn(requestId) {
       const { openTurn, lastTurn } = journal.state;
       // An earlier owner may have started it, and gone before prompting.
@@ -67,7 +78,25 @@ export function newOwnerLife(backend: SessionBackend, owner: Owner, host: AgentH
       return stored;
     },
     answer: (...args) => conversation.answer(...args),
-    close: () => journal.commit({ type: "session.closed" }),
+    async close(options) {
+      await journal.commit({ type: "session.closed" });
+      const { spec } = journal.state;
+      if (!spec.wantsWorktree) return undefined;
+      const { isWorktreeOf, dismissWorktree } = await worktrees();
+      return isWorktreeOf(spec, host.home) ? dismissWorktree(spec.worktree!, options) : undefined;
+    },
+    suspend() {
+      cuts++;
+      conversation.freeze("SIGSTOP").catch(onError);
+    },
+    resume() {
+      const cut = cuts;
+      // The host may have been cut off again by the time that the write is answered.
+      journal
+        .commit({ type: "owner.confirmed" })
+        .then(() => (cut === cuts ? conversation.freeze("SIGCONT") : undefined))
+        .catch(onError);
+    },
     async release() {
       await journal.commit({ type: "owner.released" });
       await Promise.all(removals);

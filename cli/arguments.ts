@@ -29,6 +29,10 @@ const SPELLINGS = new Map(
 export function parseArguments(argv: string[]): Invocation {
   const { words, literal, flags, problems } = scan(argv);
   const invocation = { ...route(words, words.length - (literal ?? 0), flags), literal, flags };
+  if (COMMANDS[invocation.command]!.flags?.includes("name")) {
+    flags.name = flags.session;
+    delete flags.session;
+  }
   return { ...invocation, error: problems[0] ?? misuse(invocation) };
 }
 
@@ -136,12 +140,16 @@ function misuse({ command, typed, agentName, args, flags }: Invocation): AcpbusE
     if (typed !== command) return usageError(`Unknown command \`${typed} ${args[0]}\`.`, help);
     return usageError(`Wrong arguments. Usage: acpbus ${command} ${spec.args ?? ""}`.trim(), help);
   }
+  if (flags.on !== undefined && spec.agent === "none" && command !== "compare")
+    return usageError(`\`${command}\` works only on this host, so it takes no --on.`, help);
   if (agentName && flags.agent !== undefined)
     return usageError(`Give either --agent or an agent name (${agentName}), not both.`);
   for (const rivals of [
     ["approve-all", "approve-reads", "deny-all"],
     ["system-prompt", "append-system-prompt"],
     ["json-strict", "verbose"],
+    ["on", "mcp-config"],
+    ["on", "from-acpx"],
     ["local", "cursor"],
     ["local", "filter-cwd"],
   ]) {

@@ -32,6 +32,8 @@ const history = () => import("./commands/sessions-history.ts");
 const archives = () => import("./commands/sessions-archive.ts");
 const queue = () => import("./commands/queue.ts");
 const approvals = () => import("./commands/approvals.ts");
+const hub = () => import("./commands/farm-hub.ts");
+const member = () => import("./commands/farm-member.ts");
 const config = () => import("./commands/config.ts");
 
 export const COMMANDS: Record<string, CommandSpec> = {
@@ -214,6 +216,58 @@ export const COMMANDS: Record<string, CommandSpec> = {
     summary: "List open sessions with their state and queue depth",
     load: from(() => import("./commands/ps.ts"), "ps"),
   },
+  events: {
+    flags: ["session", "host", "kind", "cursor", "durable", "forget", "exec"],
+    agent: "added",
+    summary: "Follow what happens in every session, as NDJSON",
+    examples: ["events --kind turn_result", "events --durable notify --kind permission_asked --exec ./notify.sh"],
+    load: from(() => import("./commands/events.ts"), "events"),
+  },
+  hosts: {
+    agent: "none",
+    summary: "List the farm's members with their offers and load",
+    load: from(() => import("./commands/hosts.ts"), "hosts"),
+  },
+  "farm status": {
+    agent: "none",
+    hidden: true,
+    summary: "The same as `hosts`",
+    load: from(() => import("./commands/hosts.ts"), "hosts"),
+  },
+  "farm init": {
+    flags: ["listen", "advertise", "name"],
+    agent: "none",
+    summary: "Open this host's bus to other hosts, over TLS",
+    examples: ["farm init --listen 0.0.0.0:4222"],
+    load: from(hub, "init"),
+  },
+  "farm invite": {
+    flags: ["role"],
+    agent: "none",
+    summary: "On the hub: print an invite for one new member",
+    examples: ["farm invite --role worker"],
+    load: from(hub, "invite"),
+  },
+  "farm join": {
+    args: "<invite>",
+    flags: ["name"],
+    agent: "none",
+    summary: "Join a farm; - reads the invite from stdin",
+    examples: ["farm join - --name build-1 < invite.txt"],
+    load: from(member, "join"),
+  },
+  "farm revoke": {
+    args: "<name>",
+    agent: "none",
+    summary: "On the hub: cut off a member, or withdraw an invite by its id",
+    load: from(hub, "revoke"),
+  },
+  "farm leave": {
+    flags: ["force"],
+    agent: "none",
+    summary: "Leave the farm, or on the hub close it",
+    load: from(member, "leave"),
+  },
   agents: {
     agent: "none",
     summary: "Show which agents are installed, and how to get the rest",
@@ -272,6 +326,18 @@ export const COMMANDS: Record<string, CommandSpec> = {
     agent: "none",
     summary: "Stop the supervisor, its agents and the bus",
     load: from(supervisor, "stop"),
+  },
+  "supervisor drain": {
+    withoutConfig: true,
+    agent: "none",
+    summary: "Finish the running turns, hand pooled sessions over, and stop",
+    load: from(supervisor, "drain"),
+  },
+  "supervisor metrics": {
+    withoutConfig: true,
+    agent: "none",
+    summary: "Print the supervisor's Prometheus metrics",
+    load: from(supervisor, "metrics"),
   },
   "supervisor logs": {
     withoutConfig: true,

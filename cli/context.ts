@@ -1,14 +1,18 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import { agentByCommand, agentByName, type AgentChoice } from "../client/agents.ts";
-import { realDirectory } from "../client/directory.ts";
+import { agentByCommand, type AgentChoice, remoteAgent } from "../client/agents.ts";
+import type { Buses } from "../client/buses.ts";
+import { directoryOn } from "../client/directory.ts";
+import type { Route } from "../client/one-shot.ts";
 import type { LocalScope, Sessions } from "../client/sessions.ts";
 import { canonicalAgentName } from "../model/agents.ts";
 import { joinCommandLine, splitCommandLine } from "../model/command-line.ts";
 import { usageError } from "../model/errors.ts";
+import { readHub } from "../transport/farm/membership.ts";
 import { type Home, homeAt } from "../transport/system/home.ts";
 import type { Invocation } from "./arguments.ts";
-import { type Config, loadConfig } from "./config/config.ts";
+import { outsideBus } from "./config/bus.ts";
+import { type Config, configuredAgent, loadConfig } from "./config/config.ts";
 import { requireTrust } from "./config/trust.ts";
 import type { Flags } from "./flags.ts";
 import type { Output } from "./render/output.ts";
@@ -30,14 +34,14 @@ export class Context {
   readonly home: Home = homeAt();
   readonly cwd: string;
   config!: Config;
-  private connected?: Promise<Sessions>;
+  private reached?: Promise<Buses>;
 
   constructor(invocation: Invocation, output: Output) {
     this.invocation = invocation;
     this.flags = invocation.flags;
     this.args = invocation.args;
     this.output = output;
-    this.cwd = realDirectory(this.flags.cwd ?? ".");
+    this.cwd = directoryOn(this.flags.on, this.flags.cwd);
   }
 
   async loadConfig(): Promise<void> {
@@ -56,6 +60,7 @@ export class Context {
 
   get agent(): NamedAgent {
     const { agent: command } = this.flags;
+    if (command !== undefined && this.flags.on !== undefined) return this.agentNamed(command);
     if (command !== undefined) {
       // A path with spaces is one word, if there is such a file.
       const argv =
@@ -72,15 +77,13 @@ export class Context {
   }
 
   agentNamed(name: string): NamedAgent {
-    const key = canonicalAgentName(name);
+    if (this.flags.on !== undefined) return { ...remoteAgent(name), spelling: name };
     const { values, project } = this.config;
-    if (!Object.hasOwn(values.agents, key)) return { ...agentByName(name), spelling: name };
-    const { argv, command = "", args, settleMs } = values.agents[key]!;
+    const isProjects = Object.hasOwn(project.values.agents ?? {}, canonicalAgentName(name));
     return {
-      ...agentByCommand(argv ?? (args ? [command, ...args] : splitCommandLine(command))),
+      ...configuredAgent(values, name),
       spelling: name,
-      settleMs,
-      ...(Object.hasOwn(project.values.agents ?? {}, key) && { fromProject: `defines the command of agent "${name}"` }),
+      ...(isProjects && { fromProject: `defines the command of agent "${name}"` }),
     };
   }
 
@@ -98,19 +101,33 @@ export class Context {
     if (!this.flags["trust-project"]) requireTrust(this.home, this.config.project, what);
   }
 
-  /** Connects to the bus, starting the supervisor if need be. */
-  sessions(): Promise<Sessions> {
-    return (this.connected ??= (async () => {
-      const [{ Connection }, { Sessions }] = await Promise.all([
-        import("../client/connection.ts"),
-        import("../client/sessions.ts"),
-      ]);
-      return new Sessions(await Connection.open({ onProgress: (line) => this.output.progress(line) }));
-    })());
+  buses(): Promise<Buses> {
+    const onProgress = (line: string) => this.output.progress(line);
+    return (this.reached ??= import("../client/buses.ts").then(
+      ({ Buses }) => new Buses({ onProgress }, outsideBus(this.flags.bus, this.config?.own, this.home)),
+    ));
   }
 
-  /** For lookups: where nothing was ever stored, nothing needs to be started to say so. */
-  async storedSessions(): Promise<Sessions | undefined> {
-    return existsSync(this.home.store) ? this.sessions() : undefined;
+  /** Where the scope's session is, or a new one belongs. It starts the supervisor if that is needed. */
+  async sessions(scope?: LocalScope): Promise<Sessions> {
+    return (await this.buses()).sessions(this.flags.on, scope);
+  }
+
+  /** The first thing that `look` finds among the homes where this command's session may be. */
+  async find<T>(look: (sessions: Sessions) => Promise<T | undefined>): Promise<T | undefined> {
+    for await (const sessions of (await this.buses()).homes(this.flags.on)) {
+      const found = await look(sessions);
+      if (found) return found;
+    }
+    return undefined;
+  }
+
+  /** A host that has others to answer to runs its one-shots on the bus too, where they are counted and seen. */
+  get route(): Route {
+    const { offer, maxAgents, webhooks = [] } = this.config.own;
+    const isShared =
+      this.flags.on !== undefined || outsideBus(this.flags.bus, this.config.own, this.home) !== undefined;
+    const kept = isShared || webhooks.length > 0 || readHub(this.home) !== undefined;
+    return { sessions: () => this.sessions(), kept, onBus: kept || offer !== undefined || maxAgents !== undefined };
   }
 }

@@ -1,3 +1,4 @@
+import { ROLES } from "../model/farm/names.ts";
 import { NON_INTERACTIVE_POLICIES } from "../model/permissions.ts";
 
 export interface Flag {
@@ -15,6 +16,8 @@ export interface Flag {
 export const GLOBAL_FLAGS = {
   agent: { value: "<command>", help: "Run this ACP agent command instead of a named agent" },
   cwd: { value: "<dir>", help: "The agent's directory, and the session's scope" },
+  on: { value: "<host|pool>", help: "Work on this host or pool of the farm" },
+  bus: { value: "<url>", help: "Use this outside NATS cluster" },
   "approve-all": { help: "Allow everything that the agent asks for" },
   "approve-reads": { help: "Allow reads and searches, and ask about the rest (default)" },
   "deny-all": { help: "Refuse everything that the agent asks for" },
@@ -55,6 +58,8 @@ export const GLOBAL_FLAGS = {
 
 /** Accepted by the commands that list them. */
 export const COMMAND_FLAGS = {
+  // Before `session`, whose alias it also is: `parseArguments` gives it to the commands that list it.
+  name: { value: "<name>", help: "This host's name in the farm (default: the machine's)" },
   session: { value: "<name>", short: "s", aliases: ["name"], help: "Use the session of this name" },
   file: { value: "<path>", short: "f", aliases: ["prompt-file"], help: "Read the prompt from a file; - is stdin" },
   "no-wait": { help: "Return once the prompt is stored" },
@@ -75,10 +80,18 @@ export const COMMAND_FLAGS = {
   json: { help: "The same as --format json" },
   parallel: { help: "Run the agents at once, each in its own git worktree" },
   by: { value: "<grouping>", choices: ["agent", "session", "day"], help: "What each row sums" },
-  kind: { value: "<kind>", help: "The tool kind, if it is not the first argument" },
+  kind: { value: "<kind>", repeatable: true, help: "The kind of tool, or of event" },
   path: { value: "<path>", repeatable: true, help: "A path that the request touches" },
   command: { value: "<line>", help: "The shell line that it runs" },
   all: { help: "Include all of them" },
+  listen: { value: "<host:port>", help: "Where the bus listens" },
+  advertise: { value: "<host[:port]>", help: "The address that invites carry, if it is another" },
+  role: { value: "<role>", choices: ROLES, help: "What the new member may do" },
+  force: { help: "On the hub: close the farm although it has members" },
+  host: { value: "<host|pool>", repeatable: true, help: "Only the events of this host or pool" },
+  durable: { value: "<name>", help: "Resume where this name stopped, and share the events among its copies" },
+  forget: { help: "Remove the durable subscription" },
+  exec: { value: "<command>", help: "Run this shell command for each event, with the event on stdin" },
   "on-demand": { help: "Log only to the file, and exit when idle" },
 } as const satisfies Record<string, Flag>;
 

@@ -12,12 +12,16 @@ export async function permissionsFor(
 ): Promise<Pick<Permissions, "mode" | "policy">> {
   const here = await permissionsHere(context);
   if (directory === context.cwd) return here;
-  const { defaultPermissions = here.mode, permissionPolicy: { rules = [], autoDeny, escalate, defaultAction } = {} } = (
-    await readProjectLayer(directory)
-  ).values;
+  const { defaultPermissions = here.mode, permissionPolicy } = (await readProjectLayer(directory)).values;
   const mode =
     PERMISSION_MODES.find((candidate) => context.flags[candidate]) ??
     PERMISSION_MODES.find((candidate) => candidate === here.mode || candidate === defaultPermissions)!;
+  const { denials, questions } = restrictionsOf(permissionPolicy);
+  return { mode, policy: combinePolicies(here.policy, denials, loosens(questions, here) ? undefined : questions) };
+}
+
+/** The parts of a policy that need no trust. */
+export function restrictionsOf({ rules = [], autoDeny, escalate, defaultAction }: PermissionPolicy = {}) {
   const denials = {
     rules: rules.filter((rule) => rule.deny),
     autoDeny,
@@ -28,7 +32,7 @@ export async function permissionsFor(
     escalate,
     defaultAction: defaultAction === "escalate" ? defaultAction : undefined,
   };
-  return { mode, policy: combinePolicies(here.policy, denials, loosens(questions, here) ? undefined : questions) };
+  return { denials, questions };
 }
 
 /** Whatever the project's config would loosen needs trust. */

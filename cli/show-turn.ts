@@ -12,6 +12,8 @@ import { WaitingLine } from "./render/waiting-line.ts";
 
 export const EXIT_INTERRUPTED = 130;
 
+export const WAITING_FOR_SLOT = "waiting for a slot: the host runs as many agents as it may";
+
 export interface ShowOptions {
   /** The turn is this command's own: Ctrl-C cancels it, and its questions are asked here. */
   owned: boolean;
@@ -53,6 +55,7 @@ export async function showTurn(
       if (event.type === "wire") text += render(event);
       else if (event.type === "agent.stderr" && flags.verbose) output.stderr(inert(event.text));
       else if (event.type === "turn.started") label = "starting the agent";
+      else if (event.type === "agent.deferred") output.progress(WAITING_FOR_SLOT);
       else if (event.type === "turn.prompted") label = "working";
       else if (event.type === "permission.asked") {
         if (process.stdout.isTTY) text += renderer.endLine();

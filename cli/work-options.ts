@@ -1,12 +1,11 @@
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
-import type { McpServer } from "@agentclientprotocol/sdk";
 import { prepareWork } from "../client/work.ts";
 import { usageError } from "../model/errors.ts";
 import type { Budget } from "../model/budget.ts";
 import type { SessionOptions } from "../model/session.ts";
 import { numberFlag } from "./arguments.ts";
-import { MAX_CONFIG_BYTES } from "./config/config.ts";
+import { MAX_CONFIG_BYTES, toAcp } from "./config/config.ts";
 import type { McpServerEntry } from "./config/schema.ts";
 import type { Context, NamedAgent } from "./context.ts";
 import { permissionsFor } from "./permission-options.ts";
@@ -23,13 +22,14 @@ export async function workFor(
 ) {
   const { flags, config, output } = context;
   const { values, project } = config;
+  const isRemote = flags.on !== undefined;
   if (agent.fromProject) context.requireTrust(agent.fromProject);
-  if (Object.keys(project.values.auth ?? {}).length > 0)
+  if (!isRemote && Object.keys(project.values.auth ?? {}).length > 0)
     context.requireTrust("sets variables for the agent through `auth`");
   const timeout = numberFlag(flags, "timeout", { positive: true }) ?? values.timeout;
   const approvalTimeout = numberFlag(flags, "approval-timeout", { positive: true });
   const { mode, policy } = await permissionsFor(context, directory);
-  return prepareWork(agent, {
+  return prepareWork(isRemote ? undefined : agent, {
     permissionMode: mode,
     approvalTimeoutMs: approvalTimeout && Math.ceil(approvalTimeout * 1000),
     nonInteractivePermissions: flags["non-interactive-permissions"] ?? values.nonInteractivePermissions,
@@ -37,7 +37,7 @@ export async function workFor(
     asks: interactive && output.canAsk ? "undecided" : undefined,
     authPolicy: flags["auth-policy"] ?? values.authPolicy,
     auth: values.auth,
-    mcpServers: (await mcpServers(context)).map(toAcp),
+    mcpServers: isRemote ? [] : (await mcpServers(context)).map(toAcp),
     fs: !flags["no-fs"],
     terminal: !flags["no-terminal"],
     ttlMs: Math.ceil((numberFlag(flags, "ttl") ?? values.ttl) * 1000),
@@ -72,8 +72,8 @@ export function budgetOf({ flags }: Context): Budget | undefined {
   return (maxTokens ?? maxCost) ? { maxTokens, maxCost } : undefined;
 }
 
-export function requireDirectory({ cwd }: Context): void {
-  if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory())
+export function requireDirectory({ cwd, flags }: Context): void {
+  if (flags.on === undefined && !statSync(cwd, { throwIfNoEntry: false })?.isDirectory())
     throw usageError(`${cwd} is not a directory.`, "Check `--cwd`.");
 }
 
@@ -89,11 +89,4 @@ async function mcpServers(context: Context): Promise<McpServerEntry[]> {
   ]);
   const source = { name: resolve(context.cwd, file), code: "RUNTIME" } as const;
   return parseDocument(readUserFile(source, MAX_CONFIG_BYTES), mcpConfigSchema, source).mcpServers;
-}
-
-/** ACP requires the lists that a config may leave out. */
-function toAcp(server: McpServerEntry): McpServer {
-  if ("url" in server) return { ...server, headers: server.headers ?? [] };
-  const { name, command, args = [], env = [], _meta } = server;
-  return { name, command, args, env, _meta };
 }

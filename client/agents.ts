@@ -9,7 +9,7 @@ import {
   howToInstall,
   packagesFor,
 } from "../model/agents.ts";
-import { AcpbusError } from "../model/errors.ts";
+import { AcpbusError, usageError } from "../model/errors.ts";
 import { compareVersions } from "../model/version.ts";
 import type { Home } from "../transport/system/home.ts";
 import { selfCommand } from "../transport/system/self.ts";
@@ -36,6 +36,16 @@ export function agentByCommand(argv: string[]): AgentChoice {
 export function agentByName(name: string): AgentChoice {
   const key = canonicalAgentName(name);
   return key === DEMO_AGENT || agentRow(key) ? { key } : agentByCommand([name]);
+}
+
+/** On another host an agent is only a name, and that host's config says what it runs. */
+export function remoteAgent(name: string | string[]): AgentChoice {
+  if (typeof name === "string" && /^[\w.-]+$/.test(name)) return { key: canonicalAgentName(name) };
+  throw usageError(
+    "Remote work cannot name a command.",
+    "Name an agent that the host offers: `acpbus hosts` lists them.",
+    "REMOTE_COMMAND",
+  );
 }
 
 /** How to start the agent, installing its adapter first if it has one and that is missing. */

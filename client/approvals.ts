@@ -3,10 +3,12 @@ import { AcpbusError } from "../model/errors.ts";
 import { sessionIdOf } from "../model/ids.ts";
 import type { PermissionQuestion } from "../model/permissions.ts";
 import type { SessionSpec } from "../model/session.ts";
-import { inboxSizes } from "../transport/bus/inbox.ts";
+import { busySessions } from "../transport/bus/inbox.ts";
 import { LogReader } from "../transport/bus/log.ts";
+import { BusSession } from "./bus-session.ts";
+import type { Buses } from "./buses.ts";
+import type { Connection } from "./connection.ts";
 import { perform } from "./request.ts";
-import type { Sessions } from "./sessions.ts";
 
 export interface Approval {
   question: PermissionQuestion;
@@ -15,34 +17,30 @@ export interface Approval {
   askedAt: number;
 }
 
-/** The permission questions that wait for an answer, oldest first. */
-export async function pendingApprovals(sessions: Sessions): Promise<Approval[]> {
-  const { bus, record } = sessions.connection;
+/** The permission questions that wait for an answer. */
+export async function pendingApprovals(connection: Connection): Promise<Approval[]> {
+  const { bus, index } = connection;
   // A running turn is still in its inbox, so no other session needs to be looked at.
-  const busy = await Promise.all([...(await inboxSizes(bus, record.host)).keys()].map((id) => sessions.byId(id)));
+  const busy = await Promise.all([...(await busySessions(bus))].map((key) => index.state(key)));
   const approvals: Approval[] = [];
-  for (const session of busy) {
+  for (const state of busy) {
+    const session = state && new BusSession(connection, state);
     if (session?.activity !== "asking") continue;
     const { spec, openTurn } = session.state;
     for (const [id, firstSeq] of Object.entries(openTurn!.questions!)) {
-      const { at, events = [] } = (await new LogReader(bus, spec.id, firstSeq - 1).next()) ?? {};
+      const { at, events = [] } = (await new LogReader(bus, session.key, firstSeq - 1).next()) ?? {};
       for (const event of events) {
         if (event.type === "permission.asked" && event.question.id === id)
           approvals.push({ question: event.question, session: spec, requestId: event.requestId, askedAt: at! });
       }
     }
   }
-  return approvals.sort((a, b) => a.askedAt - b.askedAt);
+  return approvals;
 }
 
 /** Throws unless this is the answer that counts. */
-export async function answerApproval(
-  sessions: Sessions | undefined,
-  questionId: string,
-  answer: Answer,
-  who: string,
-): Promise<void> {
-  const session = await sessions?.byId(sessionIdOf(questionId) ?? "");
+export async function answerApproval(buses: Buses, questionId: string, answer: Answer, who: string): Promise<void> {
+  const session = await buses.byId(sessionIdOf(questionId) ?? "");
   const isWaiting = session?.state.openTurn?.questions?.[questionId] !== undefined;
   if (isWaiting && (await perform(session, { kind: "answer", questionId, answer, who }))) return;
   throw new AcpbusError({

@@ -46,12 +46,12 @@ function portable(cwd: string): string {
 }
 
 /** The traffic comes first and is copied as it is read, so that it is never all in memory. */
-async function* archiveText({ state, connection }: BusSession, agent: Spelling): AsyncGenerator<string> {
+async function* archiveText({ state, connection, key }: BusSession, agent: Spelling): AsyncGenerator<string> {
   const transcript = new Transcript();
   const promptTimes: string[] = [];
   let separator = "";
   yield `{"format_version":${ARCHIVE_VERSION},"history":[`;
-  for await (const record of new LogReader(connection.bus, state.spec.id, 0).toEnd()) {
+  for await (const record of new LogReader(connection.bus, key, 0).toEnd()) {
     transcript.add(record);
     for (const event of record.events) {
       if (event.type !== "wire") continue;

@@ -1,10 +1,12 @@
 import type { Channel, Feed } from "../model/channel.ts";
-import type { Command } from "../model/commands.ts";
+import { type Command, isWork, type Work } from "../model/commands.ts";
+import { isFarmHome, isPool, sessionKey } from "../model/homes.ts";
 import { DEFAULT_QUEUE_DEPTH } from "../model/limits.ts";
-import { type Activity, activityOf, type SessionState } from "../model/session.ts";
+import { type Activity, activityOf, type SessionState, type WorktreeFate } from "../model/session.ts";
 import { LogFollower } from "../transport/bus/follow.ts";
-import { Inbox, type InboxEntry, type PackedCommand } from "../transport/bus/inbox.ts";
-import { queueFull, requireStoreRoom } from "./admission.ts";
+import { Inbox, type InboxEntry, type PackedCommand, urgent } from "../transport/bus/inbox.ts";
+import { subjects } from "../transport/bus/subjects.ts";
+import { queueFull, READING_MS } from "./admission.ts";
 import type { Connection } from "./connection.ts";
 import { perform, Request } from "./request.ts";
 
@@ -14,6 +16,8 @@ const CONTESTED_PLACES = 1000;
 /** One session on the bus, as a client sees it. */
 export class BusSession implements Channel {
   readonly sessionId: string;
+  readonly key: string;
+  readonly isShared: boolean;
   readonly connection: Connection;
   /** As of the lookup, or the last `refresh`. */
   state: SessionState;
@@ -21,6 +25,8 @@ export class BusSession implements Channel {
   private readonly inbox: Inbox;
   /** How far this client has seen the log. */
   private seen: number;
+  private reading = { at: -Infinity, size: 0 };
+  private hasSentControl = false;
   private lastPrompt: Promise<unknown> = Promise.resolve();
 
   constructor(connection: Connection, state: SessionState) {
@@ -28,36 +34,46 @@ export class BusSession implements Channel {
     this.state = state;
     this.seen = state.seq;
     this.sessionId = state.spec.id;
-    this.inbox = new Inbox(connection.bus, state.spec, connection.record.sealKey);
+    this.key = sessionKey(state.spec);
+    this.isShared = isFarmHome(state.spec.home);
+    this.inbox = new Inbox(connection.bus, state.spec, connection.sealKey);
   }
 
   get activity(): Activity {
-    return activityOf(this.state, this.connection.record.boot);
+    return activityOf(this.state, (boot) => this.connection.isLive(boot));
   }
 
   async refresh(): Promise<SessionState> {
-    this.state = (await this.connection.index.state(this.sessionId)) ?? this.state;
+    const [state] = await Promise.all([this.connection.index.state(this.key), this.connection.refresh()]);
+    this.state = state ?? this.state;
     this.seen = Math.max(this.seen, this.state.seq);
     return this.state;
   }
 
   async send(requestId: string, command: Command): Promise<void> {
-    const packed = this.inbox.pack(requestId, command);
+    const [{ connection }, { spec }] = [this, this.state];
+    const dated = { at: connection.now(), seen: this.seen };
+    const packed = this.inbox.pack(requestId, isWork(command) ? this.tethered(command) : command, dated);
+    const store = async () => {
+      if (isWork(command) && !command.caller) await connection.requireOffer(spec.home, spec);
+      await (command.kind === "prompt" ? this.enqueue(packed) : this.inbox.publish(packed));
+    };
+    this.hasSentControl ||= !isWork(command);
     if (command.kind === "prompt") {
       // Prompts that one caller sends without waiting keep their order.
-      const stored = this.lastPrompt.then(() => this.enqueue(packed));
+      const stored = this.lastPrompt.then(store);
       this.lastPrompt = Promise.allSettled([stored]);
       await stored;
-    } else await this.inbox.publish(packed);
-    await this.connection.ensureServed();
+    } else await store();
+    await connection.ensureServed(spec.home);
   }
 
   /** From `after` on; without it, what is written from now on. */
   follow(after?: number): Feed {
     const { connection } = this;
-    const follower = new LogFollower(connection.bus, this.sessionId, after ?? this.seen, {
+    const follower = new LogFollower(connection.bus, this.key, after ?? this.seen, {
       live: after === undefined,
-      onQuiet: () => connection.ensureServed(),
+      onQuiet: () => this.nudge(),
     });
     let open = true;
     connection.waiting++;
@@ -76,8 +92,8 @@ export class BusSession implements Channel {
   async attach(requestId: string): Promise<Request | undefined> {
     const { index } = this.connection;
     // The summary is read first: every turn that ended at or before it is indexed, and any other ends after it.
-    const summary = (await index.summary(this.sessionId)) ?? this.state;
-    const ended = () => index.turn(this.sessionId, requestId);
+    const summary = (await index.summary(this.key)) ?? this.state;
+    const ended = () => index.turn(this.key, requestId);
     const firstSeq =
       (summary.lastTurn?.requestId === requestId ? summary.lastTurn.firstSeq : undefined) ??
       (await ended()) ??
@@ -99,10 +115,11 @@ export class BusSession implements Channel {
   }
 
   /** Its worktree goes too, unless that holds changes. */
-  async close(): Promise<void> {
-    await perform(this, { kind: "close" });
-    const { worktree } = this.state.spec;
-    if (worktree) await (await import("../transport/system/worktree.ts")).removeIfUnchanged(worktree);
+  async close({ diff = false } = {}): Promise<WorktreeFate> {
+    const told = (await perform(this, { kind: "close", diff })) as WorktreeFate | undefined;
+    const { worktree, wantsWorktree } = this.state.spec;
+    if (!worktree || wantsWorktree) return told ?? {};
+    return (await import("../transport/system/worktree.ts")).dismissWorktree(worktree, { diff });
   }
 
   /** How many requests wait behind the one that is running. */
@@ -121,6 +138,28 @@ export class BusSession implements Channel {
     }
   }
 
+  private tethered(work: Work): Work {
+    const { options } = work;
+    if (!options.permissions.asker) return work;
+    const asker = this.connection.tether(this.state.spec.home);
+    return { ...work, options: { ...options, permissions: { ...options.permissions, asker } } };
+  }
+
+  private async nudge(): Promise<void> {
+    const { home, id } = this.state.spec;
+    // A pooled session that waits for a slot has no owner, and gets one for a cancel only on this hint.
+    if (this.hasSentControl && isPool(home)) this.connection.bus.hint(subjects.wake(home, id), undefined, urgent());
+    await this.connection.ensureServed(home, { quiet: true });
+  }
+
+  /** An estimate, which is good enough only far from the limit. */
+  private async roughSize(): Promise<number> {
+    const { at, size } = this.reading;
+    if (performance.now() - at > READING_MS || this.queueLimit - size < 2 * CONTESTED_PLACES)
+      this.reading = { at: performance.now(), size: await this.inbox.size() };
+    return this.reading.size++;
+  }
+
   private isUnderway({ requestId, kind }: InboxEntry): boolean {
     return kind !== "prompt" || requestId === this.state.openTurn?.requestId || requestId === this.state.lastEnded;
   }
@@ -134,7 +173,7 @@ export class BusSession implements Channel {
   }
 
   private async enqueue(message: PackedCommand): Promise<void> {
-    const [size] = await Promise.all([this.inbox.size(), requireStoreRoom(this.connection, message.whole.length)]);
+    const [size] = await Promise.all([this.roughSize(), this.connection.requireRoom(message.whole.length)]);
     if (this.queueLimit - size >= CONTESTED_PLACES) return void (await this.inbox.publish(message));
     for (;;) {
       const lastSeq = await this.inbox.lastSeq();

@@ -1,18 +1,23 @@
+import { resolve } from "node:path";
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import { DEFAULT_AGENT } from "../model/agents.ts";
 import { type Budget, checkBudget } from "../model/budget.ts";
+import type { BusEvent } from "../model/bus-events.ts";
 import { splitCommandLine } from "../model/command-line.ts";
+import { usageError } from "../model/errors.ts";
+import { chooseBus, withFiles } from "../model/farm/outside-bus.ts";
 import { sessionIdOf } from "../model/ids.ts";
 import type { Activity, SessionOptions } from "../model/session.ts";
 import type { Settings } from "../model/settings.ts";
 import type { WatchEvent } from "../model/watch.ts";
-import { agentByCommand, agentByName, type AgentChoice } from "./agents.ts";
+import { agentByCommand, agentByName, type AgentChoice, remoteAgent } from "./agents.ts";
 import type { BusSession } from "./bus-session.ts";
-import { Connection } from "./connection.ts";
-import { realDirectory } from "./directory.ts";
+import { Buses } from "./buses.ts";
+import { directoryOn } from "./directory.ts";
+import { type EventsOptions, subscribe } from "./events.ts";
+import type { HostInfo } from "./farm/hosts.ts";
 import type { ConnectOptions, WatchOptions, WorkOptions } from "./options.ts";
 import { perform, Request, requestNotFound } from "./request.ts";
-import { Sessions } from "./sessions.ts";
 import { Turn, type TurnHooks } from "./turn.ts";
 import { watchSession } from "./watch.ts";
 import { checkedPrompt, prepareWork } from "./work.ts";
@@ -23,6 +28,8 @@ export interface EnsureOptions extends WorkOptions, SessionOptions {
   /** Default: this process's. */
   cwd?: string;
   name?: string;
+  /** A host or pool of the farm. The agent must be a name that it offers, and `cwd` is a directory there. */
+  on?: string;
   /** Limits on all that the session spends. */
   budget?: Budget;
 }
@@ -30,18 +37,32 @@ export interface EnsureOptions extends WorkOptions, SessionOptions {
 /** Whatever is left out is taken from the options that the session was ensured with. */
 export type PromptOptions = WorkOptions & Omit<TurnHooks, "onPrompted">;
 
+/** Iterate over it for the events. */
+export interface EventStream extends AsyncIterable<BusEvent> {
+  /** Resolves once the starting point is fixed: whatever happens from then on is delivered. */
+  readonly ready: Promise<void>;
+}
+
 /** Connects to this host's bus, starting the supervisor if need be. The sessions are the CLI's own. */
-export async function connect(options: ConnectOptions = {}): Promise<Client> {
-  return new Client(await Connection.open(options), options);
+export async function connect({ bus, ...options }: ConnectOptions = {}): Promise<Client> {
+  const outside =
+    bus === undefined
+      ? chooseBus(undefined, process.env)
+      : chooseBus(undefined, { ...process.env, ACPBUS_BUS: "" }, bus);
+  const buses = new Buses(options, outside && withFiles(outside, (path) => resolve(path)));
+  // On a farm, a client may never need a supervisor of its own.
+  if (outside) await buses.farm();
+  else if (buses.membership?.kind !== "member") await buses.local();
+  return new Client(buses, options);
 }
 
 export class Client {
-  private readonly sessions: Sessions;
+  private readonly buses: Buses;
   private readonly options: ConnectOptions;
 
   /** @internal */
-  constructor(connection: Connection, options: ConnectOptions) {
-    this.sessions = new Sessions(connection);
+  constructor(buses: Buses, options: ConnectOptions) {
+    this.buses = buses;
     this.options = options;
   }
 
@@ -51,6 +72,7 @@ export class Client {
       agent: named = DEFAULT_AGENT,
       cwd = ".",
       name,
+      on,
       budget,
       model,
       allowedTools,
@@ -59,39 +81,60 @@ export class Client {
       ...rest
     } = given;
     checkBudget(budget);
-    const argv = typeof named === "string" ? splitCommandLine(named) : named;
-    const agent = typeof named === "string" && argv.length === 1 ? agentByName(argv[0]!) : agentByCommand(argv);
+    const choice = on === undefined ? localAgent(named) : remoteAgent(named);
+    const agent = on === undefined ? choice : undefined;
     const defaults = { ...rest, ...this.options };
     const opening = {
       options: { model, allowedTools, maxTurns, systemPrompt },
       budget,
-      work: () => prepareWork(agent, defaults),
+      work: () => workOf(agent, defaults),
     };
-    const { session } = await this.sessions.ensure({ agent: agent.key, cwd: realDirectory(cwd), name }, opening);
+    const scope = { agent: choice.key, cwd: directoryOn(on, cwd), name };
+    const { session } = await (await this.buses.sessions(on, scope)).ensure(scope, opening);
     return new Session(session, agent, defaults);
+  }
+
+  /** What happens in every session of this host and of its farm. */
+  events(options: EventsOptions = {}): EventStream {
+    const subscribed = subscribe(this.buses, options);
+    const ready = subscribed.then(() => undefined);
+    // A caller that only iterates gets the error from there.
+    void Promise.allSettled([ready]);
+    return {
+      ready,
+      async *[Symbol.asyncIterator]() {
+        for await (const { events } of await subscribed) yield* events;
+      },
+    };
+  }
+
+  /** The farm's members, with their offers and load. */
+  async hosts(): Promise<HostInfo[]> {
+    return (await import("./farm/hosts.ts")).listHosts(await this.buses.farm());
   }
 
   /** A queued, running or finished turn, from its start, whoever sent it. */
   async turn(requestId: string): Promise<Turn> {
-    const request = await (await this.sessions.byId(sessionIdOf(requestId) ?? ""))?.attach(requestId);
+    const request = await (await this.buses.byId(sessionIdOf(requestId) ?? ""))?.attach(requestId);
     if (!request) throw requestNotFound(requestId);
     return new Turn(request);
   }
 
   /** Disconnects. Sessions and their turns go on. */
   close(): Promise<void> {
-    return this.sessions.connection.close();
+    return this.buses.close();
   }
 }
 
 export class Session {
   readonly id: string;
   private readonly session: BusSession;
-  private readonly agent: AgentChoice;
+  /** Absent for a remote session. */
+  private readonly agent?: AgentChoice;
   private readonly defaults: WorkOptions;
 
   /** @internal */
-  constructor(session: BusSession, agent: AgentChoice, defaults: WorkOptions) {
+  constructor(session: BusSession, agent: AgentChoice | undefined, defaults: WorkOptions) {
     this.id = session.sessionId;
     this.session = session;
     this.agent = agent;
@@ -103,7 +146,7 @@ export class Session {
     options.signal?.throwIfAborted();
     const prompt = checkedPrompt(content);
     const given = Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined));
-    const work = await prepareWork(this.agent, {
+    const work = await workOf(this.agent, {
       ...this.defaults,
       ...given,
       asks: options.onPermissionRequest && "all",
@@ -114,7 +157,7 @@ export class Session {
   /** Sets the model, the mode, the agent's own options or the budget. They are applied again whenever the agent restarts. */
   async configure(settings: Settings): Promise<void> {
     checkBudget(settings.budget);
-    await perform(this.session, { kind: "configure", settings, ...(await prepareWork(this.agent, this.defaults)) });
+    await perform(this.session, { kind: "configure", settings, ...(await workOf(this.agent, this.defaults)) });
   }
 
   /** Cancels the running turn, whoever sent it. Says whether there was one. */
@@ -134,7 +177,23 @@ export class Session {
   }
 
   /** Cancels what is running or queued, and stops the agent. */
-  close(): Promise<void> {
-    return this.session.close();
+  async close(): Promise<void> {
+    await this.session.close();
   }
+}
+
+function localAgent(named: string | string[]): AgentChoice {
+  const argv = typeof named === "string" ? splitCommandLine(named) : named;
+  return typeof named === "string" && argv.length === 1 ? agentByName(argv[0]!) : agentByCommand(argv);
+}
+
+function workOf(...[agent, given]: Parameters<typeof prepareWork>): ReturnType<typeof prepareWork> {
+  const local = !agent && (["env", "auth", "mcpServers"] as const).find((option) => given[option] !== undefined);
+  if (local)
+    throw usageError(
+      `Remote work cannot have \`${local}\`.`,
+      "The agent gets what the host's own config gives it.",
+      "REMOTE_COMMAND",
+    );
+  return prepareWork(agent, given);
 }

@@ -2,8 +2,7 @@ import type { Work } from "../model/commands.ts";
 import { failureOf } from "../model/errors.ts";
 import { CANCELLED, failed, failureOfOutcome, type Outcome } from "../model/outcome.ts";
 import { mergedMessagesOf, replyText } from "../model/wire.ts";
-import { type OneShotSpec, withOneShot } from "./one-shot.ts";
-import type { Sessions } from "./sessions.ts";
+import { type OneShotSpec, type Route, withOneShot } from "./one-shot.ts";
 
 export interface Trial {
   status: "ok" | "error" | "permission_denied" | "cancelled";
@@ -16,7 +15,7 @@ export interface Trial {
 export async function runTrial(
   spec: OneShotSpec,
   prepare: () => Promise<Work>,
-  connect: () => Promise<Sessions>,
+  route: Route,
   signal: AbortSignal,
 ): Promise<Trial> {
   let began = Date.now();
@@ -25,7 +24,7 @@ export async function runTrial(
   const run = async () => {
     const command = await prepare();
     began = Date.now();
-    return withOneShot(spec, command, connect, async (submit) => {
+    return withOneShot(spec, command, route, async (submit) => {
       const request = await submit();
       const outcome = await request.follow(
         (events) => events.forEach((event) => event.type === "wire" && (reply += replyText(mergedMessagesOf(event)))),

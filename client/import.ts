@@ -1,8 +1,8 @@
 import { type ImportSource, importSteps } from "../model/acpx/import.ts";
+import { sessionKey } from "../model/homes.ts";
 import { foldRecord, initialState, type SessionSpec } from "../model/session.ts";
 import { unownedLog } from "../transport/bus/erase.ts";
 import { purgeLog } from "../transport/bus/log.ts";
-import { requireStoreRoom } from "./admission.ts";
 import { BusSession } from "./bus-session.ts";
 import type { Connection } from "./connection.ts";
 
@@ -13,11 +13,11 @@ export async function importSession(
   spec: SessionSpec,
   how: { closed: boolean; bytes: number },
 ): Promise<BusSession> {
-  const { bus, index } = connection;
-  await requireStoreRoom(connection, how.bytes);
+  const [{ bus, index }, key] = [connection, sessionKey(spec)];
+  await connection.requireRoom(how.bytes);
   // An earlier import may have been cut off, or pruned.
-  await purgeLog(bus, spec.id, 0);
-  const log = unownedLog(bus, spec.id, 0, () => connection.progress("waiting for room in the store"));
+  await purgeLog(bus, key, 0);
+  const log = unownedLog(bus, key, 0, () => connection.progress("waiting for room in the store"));
   let state = initialState(spec);
   for (const { at, events } of importSteps(source, spec, how)) {
     const previous = state.lastTurn?.firstSeq;
@@ -29,7 +29,7 @@ export async function importSession(
       ),
     );
     if (events.some(({ type }) => type === "turn.started"))
-      await index.saveTurn(spec.id, state.lastTurn!.requestId, state.lastTurn!.firstSeq);
+      await index.saveTurn(key, state.lastTurn!.requestId, state.lastTurn!.firstSeq);
   }
   await index.saveSummary(state);
   return new BusSession(connection, state);

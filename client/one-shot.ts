@@ -2,13 +2,23 @@ import type { LocalSession } from "../actors/local-host.ts";
 import type { AgentHost } from "../actors/services/scope.ts";
 import type { Channel } from "../model/channel.ts";
 import type { Work } from "../model/commands.ts";
-import { initialState, type SessionSpec } from "../model/session.ts";
-import { identify } from "../transport/system/process-table.ts";
+import { initialState, type SessionSpec, type WorktreeFate } from "../model/session.ts";
 import { randomId } from "../transport/system/random.ts";
-import { Request } from "./request.ts";
+import { newRequestId, Request } from "./request.ts";
 import type { Sessions } from "./sessions.ts";
 
 export type OneShotSpec = Pick<SessionSpec, "agent" | "cwd" | "options">;
+
+/** Where a one-shot runs. */
+export interface Route {
+  sessions(): Promise<Sessions>;
+  /** It must not run in this process: it is for another host, or counts against this host's slots. */
+  onBus?: boolean;
+  /** Subscribers or webhooks may be reading, so its log outlasts it. */
+  kept?: boolean;
+  /** Asks the host for a worktree, and is told what became of it. */
+  onWorktree?(fate: WorktreeFate): void;
+}
 
 /** Runs a session in this process for as long as `use` does. Nothing is saved, and nothing is left running. */
 export async function withLocalSession<T>(
@@ -26,25 +36,29 @@ export async function withLocalSession<T>(
 }
 
 /**
- * Runs one prompt in a session that is not kept. It runs in this process, unless it may wait for an approval:
- * that must be on the bus, where others can see and answer it.
+ * Runs one piece of work in a session that is not kept. It runs in this process, unless the route says otherwise or it
+ * may wait for an approval: that must be on the bus, where others can see and answer it.
  */
 export async function withOneShot<T>(
   spec: OneShotSpec,
   work: Work,
-  connect: () => Promise<Sessions>,
+  { sessions: connect, onBus, kept, onWorktree }: Route,
   use: (submit: () => Promise<Request>) => Promise<T>,
 ): Promise<T> {
   const run = (channel: Channel, command: Work) => use(() => Request.submit(channel, command));
-  if (work.options.permissions.nonInteractive !== "wait")
+  if (!onBus && work.options.permissions.nonInteractive !== "wait")
     return withLocalSession(spec, (session) => run(session, work));
   const sessions = await connect();
-  const session = await sessions.draft(spec, { options: spec.options, oneShot: identify(process.pid) });
+  const oneShot = sessions.connection.tether(sessions.home);
+  const session = await sessions.draft(spec, { options: spec.options, oneShot, kept, worktree: Boolean(onWorktree) });
   try {
     // If we are killed, the turn is cancelled and the agent goes, as they would in this process.
     return await run(session, { ...work, options: { ...work.options, ttlMs: 1 } });
   } finally {
-    await session.close();
-    await (await import("./prune.ts")).pruneSession(sessions.connection, await session.refresh());
+    if (onWorktree) onWorktree(await session.close({ diff: true }));
+    // Another host may be down, and has nothing of ours to wait for.
+    else if (sessions.remote) await session.send(newRequestId(session), { kind: "close" });
+    else await session.close();
+    if (!kept) await (await import("./prune.ts")).pruneSession(sessions, await session.refresh());
   }
 }

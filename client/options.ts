@@ -1,9 +1,12 @@
 import type { McpServer } from "@agentclientprotocol/sdk";
+import type { BusSettings } from "../model/farm/outside-bus.ts";
 import type { PermissionMode, PermissionPolicy } from "../model/permissions.ts";
 
 export interface ConnectOptions {
   /** The state directory. Default: `ACPBUS_HOME`, else `~/.acpbus`. */
   home?: string;
+  /** An outside NATS cluster. Default: `ACPBUS_BUS`, else the farm that this host has joined, if any. */
+  bus?: string | BusSettings;
   /** Told about slow one-time work, such as fetching nats-server or installing an adapter. */
   onProgress?(line: string): void;
 }

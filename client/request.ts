@@ -1,10 +1,14 @@
 import type { Channel, Feed } from "../model/channel.ts";
-import type { Answer, Command } from "../model/commands.ts";
+import { type Answer, type Command, isWork } from "../model/commands.ts";
 import { AcpbusError, type Failure, failureOf, runtimeError } from "../model/errors.ts";
 import { isEnd, type LogEvent, requestOf } from "../model/events.ts";
 import { requestIdOf } from "../model/ids.ts";
-import type { Outcome } from "../model/outcome.ts";
+import { MAX_TIMER_MS } from "../model/limits.ts";
+import { type Outcome, timedOut } from "../model/outcome.ts";
 import { randomId } from "../transport/system/random.ts";
+
+/** How long past its time limit a caller waits for the owner's word: before the prompt has reached the agent, and after. */
+const OWNER_GRACE_MS = { queued: 300, prompted: 5000 };
 
 export const newRequestId = (channel: Channel): string => requestIdOf(channel.sessionId, randomId());
 
@@ -15,11 +19,16 @@ export class Request {
   private readonly feed: Feed;
   private readonly since = Date.now();
   private detachReason?: Failure;
+  private prompted = false;
+  private expiry?: NodeJS.Timeout;
+  private expired?: Outcome;
 
   static async submit(channel: Channel, command: Command, id = newRequestId(channel)): Promise<Request> {
     const request = new Request(channel, id, channel.follow());
     try {
       await channel.send(id, command);
+      const timeoutMs = channel.isShared && isWork(command) ? command.options.timeoutMs : undefined;
+      if (timeoutMs !== undefined) request.expireAfter(timeoutMs);
       return request;
     } catch (error) {
       request.detach();
@@ -46,12 +55,14 @@ export class Request {
         for (const event of record.events) {
           if (event.type === "owner.failed" && record.at >= this.since) throw ownerFailed(event.error.message);
           if (requestOf(event) !== this.id || outcome) continue;
+          this.prompted ||= event.type === "turn.prompted";
           if (isEnd(event)) outcome = event.outcome;
           else own.push(event);
         }
         if (own.length > 0) await onEvents?.(own);
         if (outcome) return outcome;
       }
+      if (this.expired) return this.expired;
       throw this.detachReason
         ? new AcpbusError(this.detachReason)
         : runtimeError("DETACHED", "Stopped following the request before it ended.");
@@ -76,7 +87,18 @@ export class Request {
   /** Stops listening, and makes `follow` fail with `reason`. The request itself goes on. */
   detach(reason?: Failure): void {
     this.detachReason ??= reason;
+    clearTimeout(this.expiry);
     this.feed.close();
+  }
+
+  /** A host that is down, or a pool with no free slot, ends the request only when it gets to it. */
+  private expireAfter(timeoutMs: number): void {
+    const expire = () => {
+      this.expired = timedOut(timeoutMs);
+      this.detach();
+    };
+    const check = () => (this.prompted ? (this.expiry = setTimeout(expire, OWNER_GRACE_MS.prompted)) : expire());
+    this.expiry = setTimeout(check, Math.min(timeoutMs + OWNER_GRACE_MS.queued, MAX_TIMER_MS));
   }
 }
 
@@ -87,8 +109,10 @@ export async function perform(
   { onEvents, signal }: { onEvents?(events: LogEvent[]): unknown; signal?: AbortSignal } = {},
 ): Promise<unknown> {
   signal?.throwIfAborted();
-  const request = await Request.submit(channel, command);
-  const { error, status, value } = await request.follow(onEvents, signal);
+  return valueOf(await (await Request.submit(channel, command)).follow(onEvents, signal));
+}
+
+export function valueOf({ error, status, value }: Outcome): unknown {
   if (error) throw new AcpbusError(error);
   if (status === "cancelled") throw runtimeError("CANCELLED", "The command was cancelled before it ran.");
   return value;

@@ -3,6 +3,7 @@ import { dirname, join } from "node:path";
 import type { Budget } from "../model/budget.ts";
 import type { Work } from "../model/commands.ts";
 import type { LogEvent } from "../model/events.ts";
+import { sessionKey } from "../model/homes.ts";
 import { isSessionId } from "../model/ids.ts";
 import {
   initialState,
@@ -11,13 +12,14 @@ import {
   type SessionOptions,
   type SessionSpec,
   type SessionState,
+  type WorktreeFate,
 } from "../model/session.ts";
 import { randomId } from "../transport/system/random.ts";
 import { BusSession } from "./bus-session.ts";
 import type { Connection } from "./connection.ts";
 import { perform } from "./request.ts";
 
-/** A scope on this host. */
+/** A scope within one home. */
 export type LocalScope = Omit<Scope, "home">;
 
 export interface Opening {
@@ -32,17 +34,26 @@ export interface Opening {
   onEvents?(events: LogEvent[]): unknown;
 }
 
-/** Finds and makes this host's sessions. */
+interface Replacement {
+  replaced: BusSession;
+  fate: WorktreeFate;
+}
+
+const replace = async (replaced: BusSession): Promise<Replacement> => ({ replaced, fate: await replaced.close() });
+
+/** Finds and makes the sessions of one home. */
 export class Sessions {
   readonly connection: Connection;
+  readonly home: string;
+  /** Its work runs under the host's offer, with nothing of the caller's own. */
+  readonly remote: boolean;
 
-  constructor(connection: Connection) {
-    this.connection = connection;
+  constructor(connection: Connection, { home, remote }: { home: string; remote: boolean }) {
+    [this.connection, this.home, this.remote] = [connection, home, remote];
   }
 
-  async byId(sessionId: string): Promise<BusSession | undefined> {
-    const state = isSessionId(sessionId) ? await this.connection.index.state(sessionId) : undefined;
-    return state && new BusSession(this.connection, state);
+  byId(sessionId: string): Promise<BusSession | undefined> {
+    return sessionById(this.connection, sessionId, { home: this.home });
   }
 
   /** The scope's latest session, open or closed. */
@@ -66,14 +77,13 @@ export class Sessions {
   }
 
   /** Makes a session, and closes the one that it replaces. If the agent does not start, the old one stays. */
-  async create(scope: LocalScope, opening: Opening): Promise<{ session: BusSession; replaced?: BusSession }> {
+  async create(scope: LocalScope, opening: Opening): Promise<{ session: BusSession } & Partial<Replacement>> {
     const session = await this.draft(scope, opening);
-    let replaced = await this.open(scope);
+    const old = await this.open(scope);
     // Two agents must not hold one conversation.
-    if (replaced && replaced.state.acpSessionId === session.state.spec.resume) await replaced.close();
+    const early = old && old.state.acpSessionId === session.state.spec.resume ? await replace(old) : { replaced: old };
     await this.start(session, opening);
-    replaced = (await this.takeScope(session)) ?? replaced;
-    return { session, replaced };
+    return { session, ...((await this.takeScope(session)) ?? early) };
   }
 
   /** Of any number of callers that race here, one makes the session and the rest get it. */
@@ -85,7 +95,7 @@ export class Sessions {
       if (existing && isOpen(existing.state)) return { session: await this.join(existing, opening), created: false };
       const session = await this.draft(scope, opening);
       if (!(await index.moveScope(session.state.spec, session.sessionId, seen))) {
-        await index.forget(session.sessionId);
+        await index.forget(session.key);
         continue;
       }
       try {
@@ -108,15 +118,13 @@ export class Sessions {
   }
 
   /** Points the session's scope at it, and closes and gives the open session that was there. */
-  private async takeScope({ state: { spec } }: BusSession): Promise<BusSession | undefined> {
+  private async takeScope({ state: { spec } }: BusSession): Promise<Replacement | undefined> {
     const { index } = this.connection;
     let seen;
     do seen = await index.scope(spec);
     while (!(await index.moveScope(spec, spec.id, seen)));
     const previous = seen && (await this.byId(seen.sessionId));
-    if (!previous || !isOpen(previous.state)) return undefined;
-    await previous.close();
-    return previous;
+    return previous && isOpen(previous.state) ? replace(previous) : undefined;
   }
 
   /** Points its scope at an imported session, unless that would hide an open or a later one. Says whether it does. */
@@ -128,43 +136,50 @@ export class Sessions {
     return index.moveScope(state.spec, state.spec.id, seen);
   }
 
-  /** The most recently used first. Sessions whose agent failed to start are left out. */
   list(matches: (state: SessionState) => boolean = () => true): Promise<SessionState[]> {
-    return this.stored(
-      (state) =>
-        Boolean(state.spec.oneShot ? state.openTurn : state.acpSessionId || (state.owner && isOpen(state))) &&
-        matches(state),
-    );
+    return this.stored((state) => isListed(state) && matches(state));
   }
 
-  async stored(matches: (state: SessionState) => boolean): Promise<SessionState[]> {
-    const { index } = this.connection;
-    const found: SessionState[] = [];
-    for await (const page of index.summaries()) {
-      // Only a summary that names an owner can lag behind its log.
-      const states = await Promise.all(
-        page.map(async (state) => (state.owner ? (await index.catchUp(state)).state : state)),
-      );
-      for (const state of states) if (matches(state)) found.push(state);
-    }
-    return found.sort((a, b) => b.lastUsedAt - a.lastUsedAt);
+  stored(matches: (state: SessionState) => boolean): Promise<SessionState[]> {
+    return storedOn(this.connection, (state) => state.spec.home === this.home && matches(state));
   }
 
   here(scope: LocalScope): Scope {
-    return { home: this.connection.record.host, agent: scope.agent, cwd: scope.cwd, name: scope.name };
+    return { home: this.home, agent: scope.agent, cwd: scope.cwd, name: scope.name };
+  }
+
+  /** Throws the refusal that work in this scope would meet. */
+  async requireOffer(scope: LocalScope, options?: { now: boolean }): Promise<void> {
+    if (this.remote) await this.connection.requireOffer(this.home, scope, options);
   }
 
   /** A session that nothing points to yet, and whose agent has not been started. */
   async draft(
     scope: LocalScope,
-    { options, resume, worktree: wantsWorktree, oneShot }: Omit<Opening, "work"> & Pick<SessionSpec, "oneShot">,
+    { options, resume, worktree: wanted, oneShot, kept }: Omit<Opening, "work"> & Pick<SessionSpec, "oneShot" | "kept">,
   ): Promise<BusSession> {
+    await this.requireOffer(scope, { now: true });
     resume = (resume && (await this.byId(resume))?.state.acpSessionId) || resume;
     const id = randomId();
-    const worktree = wantsWorktree
-      ? await (await import("../transport/system/worktree.ts")).addWorktree(scope.cwd, this.connection.home, id)
-      : undefined;
-    const state = initialState({ ...this.here(scope), id, createdAt: Date.now(), options, resume, worktree, oneShot });
+    const place = !wanted
+      ? undefined
+      : this.remote
+        ? { wantsWorktree: true }
+        : {
+            worktree: await (
+              await import("../transport/system/worktree.ts")
+            ).addWorktree(scope.cwd, this.connection.state, id),
+          };
+    const state = initialState({
+      ...this.here(scope),
+      id,
+      createdAt: Date.now(),
+      options,
+      resume,
+      oneShot,
+      kept,
+      ...place,
+    });
     await this.connection.index.saveSummary(state);
     return new BusSession(this.connection, state);
   }
@@ -183,6 +198,38 @@ export class Sessions {
     await perform(session, { settings, ...(await work()), kind: "configure" }, { onEvents });
     await session.refresh();
   }
+}
+
+/** With neither option, it looks among the sessions of the host that embeds the bus. */
+export async function sessionById(
+  connection: Connection,
+  id: string,
+  { home = "", anyHome = false } = {},
+): Promise<BusSession | undefined> {
+  if (!isSessionId(id)) return undefined;
+  const key = (anyHome && (await connection.index.farmKeyOf(id))) || sessionKey({ home, id });
+  const state = await connection.index.state(key);
+  return state && new BusSession(connection, state);
+}
+
+/** Sessions whose agent failed to start are left out, and so are one-shots that are over. */
+export const isListed = (state: SessionState): boolean =>
+  Boolean(state.spec.oneShot ? state.openTurn : state.acpSessionId || (state.owner && isOpen(state)));
+
+/** Of every home on the bus, the most recently used first. */
+export async function storedOn(
+  { index }: Connection,
+  matches: (state: SessionState) => boolean,
+): Promise<SessionState[]> {
+  const found: SessionState[] = [];
+  for await (const page of index.summaries()) {
+    // Only a summary that names an owner can lag behind its log.
+    const states = await Promise.all(
+      page.map(async (state) => (state.owner ? (await index.catchUp(state)).state : state)),
+    );
+    for (const state of states) if (matches(state)) found.push(state);
+  }
+  return found.sort((a, b) => b.lastUsedAt - a.lastUsedAt);
 }
 
 /** `cwd` and its parents up to the git root; outside a repository, `cwd` alone. */

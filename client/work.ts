@@ -1,6 +1,6 @@
 import { delimiter } from "node:path";
 import type { ContentBlock } from "@agentclientprotocol/sdk";
-import type { Caller, RunOptions } from "../model/commands.ts";
+import type { Caller, Work } from "../model/commands.ts";
 import { usageError } from "../model/errors.ts";
 import { numericVariable } from "../model/launch.ts";
 import { formatBytes, MAX_MESSAGE_BYTES, MAX_TIMER_MS } from "../model/limits.ts";
@@ -14,10 +14,10 @@ import type { ConnectOptions, WorkOptions } from "./options.ts";
 export const DEFAULT_TTL_MS = 300_000;
 const DEFAULT_APPROVAL_MS = 900_000;
 
-export async function prepareWork(
-  agent: AgentChoice,
-  given: WorkOptions & ConnectOptions & Pick<Permissions, "asks">,
-): Promise<{ options: RunOptions; caller: Caller }> {
+type Given = WorkOptions & Omit<ConnectOptions, "bus"> & Pick<Permissions, "asks">;
+
+/** With no `agent` it is remote work, which takes nothing from the caller but its options. */
+export async function prepareWork(agent: AgentChoice | undefined, given: Given): Promise<Omit<Work, "kind">> {
   const {
     fs = true,
     terminal = true,
@@ -38,14 +38,6 @@ export async function prepareWork(
     if (ms !== undefined && !(ms >= 0 && ms <= MAX_TIMER_MS))
       throw usageError(`The ${name} must be between 0 and 24 days.`);
   }
-  const env = Object.fromEntries(
-    Object.entries(given.env ?? process.env).filter(([, value]) => value !== undefined),
-  ) as Caller["env"];
-  // Checked here, where the error reaches the person who set them.
-  for (const name of ["STARTUP_TIMEOUT_MS", "MAX_ACP_MESSAGE_BYTES", "TERMINAL_MAX_OUTPUT_BYTES"])
-    numericVariable(env, name);
-  const { argv, extraPath } = await launchOf(agent, homeAt(given.home), env.PATH, given.onProgress ?? (() => {}));
-  if (extraPath) env.PATH = [env.PATH, extraPath].filter(Boolean).join(delimiter);
   const permissions: Permissions = {
     mode: given.permissionMode ?? "approve-reads",
     nonInteractive: given.nonInteractivePermissions ?? "deny",
@@ -56,8 +48,20 @@ export async function prepareWork(
   };
   return {
     options: { permissions, fs, terminal, authPolicy, ttlMs, timeoutMs, retries, settleMs, verbose },
-    caller: { argv, env, umask: currentUmask(), mcpServers: given.mcpServers ?? [], auth: given.auth ?? {} },
+    caller: agent && (await prepareCaller(agent, given)),
   };
+}
+
+export async function prepareCaller(agent: AgentChoice, given: Given): Promise<Caller> {
+  const env = Object.fromEntries(
+    Object.entries(given.env ?? process.env).filter(([, value]) => value !== undefined),
+  ) as Caller["env"];
+  // Checked here, where the error reaches the person who set them.
+  for (const name of ["STARTUP_TIMEOUT_MS", "MAX_ACP_MESSAGE_BYTES", "TERMINAL_MAX_OUTPUT_BYTES"])
+    numericVariable(env, name);
+  const { argv, extraPath } = await launchOf(agent, homeAt(given.home), env.PATH, given.onProgress ?? (() => {}));
+  if (extraPath) env.PATH = [env.PATH, extraPath].filter(Boolean).join(delimiter);
+  return { argv, env, umask: currentUmask(), mcpServers: given.mcpServers ?? [], auth: given.auth ?? {} };
 }
 
 export const promptLimit = (): number =>

@@ -20,7 +20,7 @@ export interface BusInput {
   onUp(): void;
 }
 
-type Event = { type: "stop" } | { type: "exited"; exit: ProcessExit };
+type Event = { type: "stop" } | { type: "restart" } | { type: "exited"; exit: ProcessExit };
 
 const giveUp = {
   target: "stopped",
@@ -57,7 +57,11 @@ export const busMachine = setup({
       invoke: { src: "call", input: ({ context }) => context.port.launch, onDone: "provisioning", onError: giveUp },
     },
     provisioning: { invoke: { src: "call", input: ({ context }) => context.port.provision, onDone: "up" } },
-    up: { entry: ({ context }) => context.onUp() },
+    up: { entry: ({ context }) => context.onUp(), on: { restart: "restarting" } },
+    restarting: {
+      invoke: { src: "call", input: ({ context }) => context.port.terminate, onDone: "launching" },
+      on: { exited: {} },
+    },
     stopping: {
       invoke: { src: "call", input: ({ context }) => context.port.terminate, onDone: "stopped" },
       on: { exited: "stopped" },

@@ -9,8 +9,8 @@ import { sessionMachine, type SessionNotice, type SessionPort } from "./session.
 
 /** One session's inbox and log. */
 export interface OwnerPort {
-  /** Makes this the log's only writer, and gives the state that the last one left. */
-  claim(): Promise<SessionState>;
+  /** Makes this the log's only writer, and gives the state that the last one left. Nothing if that one is alive. */
+  claim(): Promise<SessionState | undefined>;
   /** Delivers each request that has not ended, once, in inbox order. */
   listen(listener: (event: InboxEvent) => void): () => void;
   /** Looks for new entries. `upTo` is the newest one's position, where that is known. */
@@ -20,7 +20,11 @@ export interface OwnerPort {
   /** Stores the outcome, then removes the request from the inbox. */
   end(request: Pick<Entry, "kind" | "requestId">, outcome: Outcome): Promise<void>;
   answer(questionId: string, answer?: Answer, who?: string): boolean;
-  close(): Promise<void>;
+  /** Gives the value of the `close` commands. */
+  close(options: { diff: boolean }): Promise<unknown>;
+  suspend(): void;
+  /** The agent goes on only if the log still takes this owner's writes. */
+  resume(): void;
   release(): Promise<void>;
 }
 
@@ -30,8 +34,8 @@ export type InboxEvent = { type: "entries"; entries: Entry[] } | { type: "broken
 export interface OwnerInput {
   port: OwnerPort;
   session: SessionPort;
-  /** As if `yield` had been sent. */
-  yielding?: boolean;
+  /** `whenIdle` lets the queue drain first. */
+  leaving?: "now" | "whenIdle";
 }
 
 export interface OwnerContext extends OwnerInput, Exit {
@@ -46,8 +50,7 @@ export interface OwnerContext extends OwnerInput, Exit {
   /** `close` and `retire` commands, which end once the agent has gone. */
   awaitingExit: Entry[];
   phase: "open" | "closing" | "closed";
-  /** `whenIdle` lets the queue drain first. */
-  leaving?: "now" | "whenIdle";
+  closedWith?: unknown;
   agentLive: boolean;
 }
 
@@ -57,6 +60,10 @@ export type OwnerEvent =
   | { type: "wake"; upTo?: number }
   | { type: "stop" }
   | { type: "yield" }
+  /** Like `stop`, but a turn that has its agent runs to its end. */
+  | { type: "drain" }
+  | { type: "suspend" }
+  | { type: "resume" }
   | { type: "withdraw"; requestId: string; outcome: Outcome }
   | { type: "abort"; outcome: Outcome };
 
@@ -68,7 +75,7 @@ export const queueOwnerMachine = setup({
   types: { input: {} as OwnerInput, context: {} as OwnerContext, events: {} as OwnerEvent, output: {} as Exit },
   actors: {
     session: sessionMachine,
-    claim: effect<SessionState>(),
+    claim: effect<SessionState | undefined>(),
     load: effect<Job>(),
     call: effect(),
     inbox: listener<InboxEvent>(),
@@ -136,6 +143,7 @@ export const queueOwnerMachine = setup({
     stoppedUnprompted: (_, job: { prompted: boolean; outcome: Outcome }) =>
       !job.prompted && job.outcome.error === INTERRUPTED.error,
     cancelledUnprompted: ({ context }, job: { prompted: boolean }) => !job.prompted && context.cancels.length > 0,
+    isHeldByAnother: (_, state?: SessionState) => !state,
     hasCutOffTurn: ({ context }) => context.cutOff !== undefined,
     isReadyToClose: ({ context }) => !context.agentLive && context.phase === "closing",
     mustLeave: ({ context }) => context.leaving === "now",
@@ -153,12 +161,12 @@ export const queueOwnerMachine = setup({
     awaitingExit: [],
     cancels: [],
     prompted: false,
-    leaving: input.yielding ? "whenIdle" : undefined,
     phase: "open",
     agentLive: false,
   }),
   on: {
     stop: { actions: assign({ leaving: "now" }) },
+    drain: { actions: assign({ leaving: "now" }) },
     yield: { actions: assign({ leaving: ({ context }) => context.leaving ?? "whenIdle" }) },
   },
   initial: "claiming",
@@ -167,13 +175,16 @@ export const queueOwnerMachine = setup({
       invoke: {
         src: "claim",
         input: ({ context }) => context.port.claim,
-        onDone: {
-          target: "claimed",
-          actions: assign(({ event: { output: state } }) => ({
-            phase: isOpen(state) ? "open" : "closed",
-            cutOff: state.openTurn?.prompted ? state.openTurn.requestId : undefined,
-          })),
-        },
+        onDone: [
+          { guard: { type: "isHeldByAnother", params: ({ event }) => event.output }, target: "released" },
+          {
+            target: "claimed",
+            actions: assign(({ event: { output: state } }) => ({
+              phase: isOpen(state!) ? "open" : "closed",
+              cutOff: state!.openTurn?.prompted ? state!.openTurn.requestId : undefined,
+            })),
+          },
+        ],
       },
     },
     claimed: {
@@ -205,6 +216,8 @@ export const queueOwnerMachine = setup({
         wake: { actions: ({ context, event }) => context.port.wake(event.upTo) },
         entries: { actions: { type: "admit", params: ({ event }) => event.entries } },
         withdraw: { actions: { type: "withdraw", params: ({ event }) => event } },
+        suspend: { actions: ({ context }) => context.port.suspend() },
+        resume: { actions: ({ context }) => context.port.resume() },
         "session.dormant": { actions: assign({ agentLive: false }) },
         broken: {
           target: "released",
@@ -253,6 +266,7 @@ export const queueOwnerMachine = setup({
           on: {
             abort: { actions: sendTo("session", ({ event }) => event) },
             stop: { actions: [assign({ leaving: "now" }), sendTo("session", { type: "abort", outcome: INTERRUPTED })] },
+            drain: { actions: [assign({ leaving: "now" }), sendTo("session", { type: "drain" })] },
             "job.prompted": { actions: assign({ prompted: true }) },
             "job.finished": [
               {
@@ -290,13 +304,20 @@ export const queueOwnerMachine = setup({
         closing: {
           invoke: {
             src: "call",
-            input: ({ context }) => context.port.close,
-            onDone: { target: "retired", actions: assign({ phase: "closed" }) },
+            input:
+              ({ context: { port, awaitingExit } }) =>
+              () =>
+                port.close({ diff: awaitingExit.some((entry) => entry.kind === "close" && entry.diff === true) }),
+            onDone: {
+              target: "retired",
+              actions: assign(({ event }) => ({ phase: "closed", closedWith: event.output })),
+            },
           },
         },
         retired: {
           entry: enqueueActions(({ context, enqueue }) => {
-            for (const entry of context.awaitingExit) enqueue(() => void context.port.end(entry, completed()));
+            for (const entry of context.awaitingExit)
+              enqueue(() => void context.port.end(entry, completed(context.closedWith)));
             enqueue.assign({ awaitingExit: [] });
           }),
           always: [

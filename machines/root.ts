@@ -3,17 +3,25 @@ import { type Failure, failureOf } from "../model/errors.ts";
 import { type BusInput, busMachine, type BusPort } from "./bus.ts";
 import { effect, listener } from "./effect.ts";
 import { type Exit, type KeeperInput, keeperOf, type Life, type RestartPolicy } from "./keeper.ts";
+import { type MemberInput, memberMachine } from "./member.ts";
 import { type OwnerInput, queueOwnerMachine } from "./queue-owner.ts";
+import { type WebhookInput, webhookMachine } from "./webhook.ts";
+
+/** Something that runs beside the sessions. */
+export type Service =
+  | { kind: "member"; newLife(): Life<MemberInput> }
+  | { kind: "webhook"; newLife(): Life<WebhookInput> };
 
 export interface RootPort {
   /** Absent when the sessions live in this process and need no server. */
   newBus?(): Life<BusPort>;
-  newOwner(sessionId: string): Life<OwnerInput>;
+  newOwner(key: string): Life<OwnerInput>;
   /** Reports each session that may have work in its inbox. */
   listen(listener: (event: RootEvent) => void): () => void;
   onCrash(child: string, failure: Failure, restarts: number): void;
   /** With a failure, the owner has used up its restart budget. */
-  onOwnerEnded(sessionId: string, failure?: Failure): void;
+  onOwnerEnded(key: string, failure?: Failure): void;
+  onServiceEnded?(id: string, failure?: Failure): void;
   /** Stops advertising to clients, unless work arrived meanwhile. Says whether it has. */
   withdraw(): Promise<boolean>;
 }
@@ -25,18 +33,29 @@ export interface RootInput {
 }
 
 export interface RootContext extends RootInput {
+  /** The keys of their sessions. */
   owners: ReadonlySet<string>;
-  yielding: boolean;
+  services: ReadonlySet<string>;
+  /** It serves others, so it does not leave when idle. */
+  pinned: boolean;
+  leaving?: OwnerInput["leaving"];
   failure?: Failure;
 }
 
 export type RootEvent =
-  | { type: "wake"; sessionId: string; upTo?: number }
+  | { type: "wake"; key: string; upTo?: number }
   /** A client is about; that restarts the idle period. */
   | { type: "touch" }
   /** A newer release is installed: finish the work in hand and leave. */
   | { type: "yield" }
+  /** Finish the running turns, leave the queues to others, and stop. */
+  | { type: "drain" }
   | { type: "stop" }
+  | { type: "tellOwner"; key: string; event: { type: "drain" | "suspend" | "resume" | "stop" } }
+  | { type: "pin"; stays: boolean }
+  | { type: "startService"; id: string; service: Service }
+  | { type: "stopService"; id: string }
+  | { type: "restartBus" }
   | { type: "bus.up" };
 
 type ChildDone = { type: `xstate.done.actor.${string}`; actorId: string; output: Exit };
@@ -49,7 +68,14 @@ const BUS_POLICY: RestartPolicy = {
 };
 const OWNER_POLICY: RestartPolicy = { backoffMs: [50, 250, 1000, 3000], stableMs: 30_000, shutdownMs: 9000 };
 
-/** The top of the tree: keeps the bus up, and gives each session that has work an owner under its own keeper. */
+/** A member first waits for its owners to stop. */
+const SERVICE_POLICY: RestartPolicy = {
+  backoffMs: [100, 1000, 5000, 30_000, 60_000, 300_000],
+  stableMs: 60_000,
+  shutdownMs: 11_000,
+};
+
+/** The top of the tree: keeps the bus and the services up, and gives each session that has work an owner under its own keeper. */
 export const rootMachine = setup({
   types: {
     input: {} as RootInput,
@@ -60,6 +86,8 @@ export const rootMachine = setup({
   actors: {
     bus: keeperOf(busMachine),
     owner: keeperOf(queueOwnerMachine),
+    member: keeperOf(memberMachine),
+    webhook: keeperOf(webhookMachine),
     hints: listener<RootEvent>(),
     withdraw: effect<boolean>(),
   },
@@ -76,54 +104,70 @@ export const rootMachine = setup({
       if (port.newBus) enqueue.spawnChild("bus", { id: "bus", input });
       else enqueue.raise({ type: "bus.up" });
     }),
-    wakeOwner: enqueueActions(
-      ({ context: { port, owners }, enqueue, self }, hint: { sessionId: string; upTo?: number }) => {
-        const { sessionId, upTo } = hint;
-        if (owners.has(sessionId)) return enqueue.sendTo(sessionId, { type: "tell", event: { type: "wake", upTo } });
-        const input: KeeperInput<OwnerInput> = {
-          policy: OWNER_POLICY,
-          newLife() {
-            const { input: ports, release } = port.newOwner(sessionId);
-            return { input: { ...ports, yielding: (self.getSnapshot().context as RootContext).yielding }, release };
-          },
-          onCrash: (failure, restarts) => port.onCrash(sessionId, failure, restarts),
-        };
-        enqueue.spawnChild("owner", { id: sessionId, input });
-        enqueue.assign({ owners: new Set(owners).add(sessionId) });
+    wakeOwner: enqueueActions(({ context: { port, owners }, enqueue, self }, hint: { key: string; upTo?: number }) => {
+      const { key, upTo } = hint;
+      if (owners.has(key)) return enqueue.sendTo(key, { type: "tell", event: { type: "wake", upTo } });
+      const input: KeeperInput<OwnerInput> = {
+        policy: OWNER_POLICY,
+        newLife() {
+          const { input: ports, release } = port.newOwner(key);
+          return { input: { ...ports, leaving: (self.getSnapshot().context as RootContext).leaving }, release };
+        },
+        onCrash: (failure, restarts) => port.onCrash(key, failure, restarts),
+      };
+      enqueue.spawnChild("owner", { id: key, input });
+      enqueue.assign({ owners: new Set(owners).add(key) });
+    }),
+    startService: enqueueActions(
+      ({ context: { port, services }, enqueue }, { id, service }: { id: string; service: Service }) => {
+        const onCrash = (failure: Failure, restarts: number) => port.onCrash(id, failure, restarts);
+        enqueue.spawnChild(service.kind, { id, input: { policy: SERVICE_POLICY, newLife: service.newLife, onCrash } });
+        enqueue.assign({ services: new Set(services).add(id) });
       },
     ),
-    forgetOwner: enqueueActions(({ context, enqueue }, event: ChildDone | ChildError) => {
-      if (!context.owners.has(event.actorId)) return;
-      const owners = new Set(context.owners);
-      owners.delete(event.actorId);
-      enqueue.stopChild(event.actorId);
-      enqueue.assign({ owners });
-      enqueue(() => context.port.onOwnerEnded(event.actorId, failureIn(event)));
+    forgetChild: enqueueActions(({ context, enqueue }, event: ChildDone | ChildError) => {
+      const [{ port }, id] = [context, event.actorId];
+      const [owners, services] = [new Set(context.owners), new Set(context.services)];
+      const onEnded = owners.delete(id) ? port.onOwnerEnded : services.delete(id) && port.onServiceEnded;
+      if (!onEnded) return;
+      enqueue.stopChild(id);
+      enqueue.assign({ owners, services });
+      enqueue(() => onEnded(id, failureIn(event)));
     }),
-    tellOwners: enqueueActions(({ context, enqueue }, event: { type: string; event?: object }) => {
-      for (const sessionId of context.owners) enqueue.sendTo(sessionId, event);
-    }),
+    tell: enqueueActions(
+      ({ context, enqueue }, { id, event }: { id: string; event: { type: string; upTo?: number } }) => {
+        if (context.owners.has(id) || context.services.has(id)) enqueue.sendTo(id, forKeeper(event));
+      },
+    ),
+    tellAll: enqueueActions(
+      ({ context, enqueue }, { whom, event }: { whom: "owners" | "services"; event: { type: string } }) => {
+        for (const id of context[whom]) enqueue.sendTo(id, forKeeper(event));
+      },
+    ),
   },
   guards: {
     hasWithdrawn: (_, withdrawn: boolean) => withdrawn,
-    mayYield: ({ context }) => context.idleMs !== undefined && !context.yielding,
+    mayYield: ({ context }) => context.idleMs !== undefined && !context.pinned && !context.leaving,
+    hasNoServices: ({ context }) => context.services.size === 0,
     hasOwners: ({ context }) => context.owners.size > 0,
     hasNoOwners: ({ context }) => context.owners.size === 0,
-    leavesWhenIdle: ({ context }) => context.idleMs !== undefined,
+    leavesWhenIdle: ({ context }) => context.idleMs !== undefined && !context.pinned,
     hasLiveBus: ({ context }) => context.port.newBus !== undefined && !context.failure,
   },
-  delays: { idle: ({ context }) => (context.yielding ? 100 : (context.idleMs ?? 0)) },
+  delays: { idle: ({ context }) => (context.leaving ? 100 : (context.idleMs ?? 0)) },
 }).createMachine({
   id: "root",
-  context: ({ input }) => ({ ...input, owners: new Set(), yielding: false }),
+  context: ({ input }) => ({ ...input, owners: new Set(), services: new Set(), pinned: false }),
   on: {
+    tellOwner: { actions: { type: "tell", params: ({ event }) => ({ id: event.key, event: event.event }) } },
+    stopService: { actions: { type: "tell", params: ({ event }) => ({ id: event.id, event: { type: "stop" } }) } },
     "xstate.done.actor.bus": {
       target: ".draining",
       actions: assign({ failure: ({ event }) => failureIn(event as ChildDone) }),
     },
-    "xstate.done.actor.*": { actions: { type: "forgetOwner", params: ({ event }) => event as ChildDone } },
+    "xstate.done.actor.*": { actions: { type: "forgetChild", params: ({ event }) => event as ChildDone } },
     // Left unhandled, one child's error would fail the root and stop every other session.
-    "xstate.error.actor.*": { actions: { type: "forgetOwner", params: ({ event }) => event as ChildError } },
+    "xstate.error.actor.*": { actions: { type: "forgetChild", params: ({ event }) => event as ChildError } },
   },
   initial: "starting",
   states: {
@@ -136,21 +180,47 @@ export const rootMachine = setup({
           guard: "mayYield",
           target: ".idle",
           actions: [
-            assign({ yielding: true }),
-            { type: "tellOwners", params: { type: "tell", event: { type: "yield" } } },
+            assign({ leaving: "whenIdle" }),
+            { type: "tellAll", params: { whom: "owners", event: { type: "yield" } } },
           ],
         },
+        pin: { actions: assign({ pinned: ({ event }) => event.stays }) },
+        startService: { actions: { type: "startService", params: ({ event }) => event } },
+        restartBus: { actions: sendTo("bus", { type: "tell", event: { type: "restart" } }) },
+        drain: ".finishing",
         stop: "draining",
       },
       initial: "idle",
       states: {
         idle: {
+          tags: "takesWork",
           always: { guard: "hasOwners", target: "busy" },
           after: { idle: { guard: "leavesWhenIdle", target: "withdrawing" } },
-          on: { touch: { target: "idle", reenter: true } },
+          on: {
+            touch: { target: "idle", reenter: true },
+            pin: { target: "idle", reenter: true, actions: assign({ pinned: ({ event }) => event.stays }) },
+          },
         },
-        busy: { always: { guard: "hasNoOwners", target: "idle" } },
+        busy: { tags: "takesWork", always: { guard: "hasNoOwners", target: "idle" } },
+        finishing: {
+          entry: [
+            assign({ leaving: "now" }),
+            { type: "tellAll", params: { whom: "owners", event: { type: "drain" } } },
+          ],
+          always: { guard: "hasNoOwners", target: "#root.draining" },
+          on: {
+            // A cancel or an answer must still reach a turn that is running.
+            wake: {
+              actions: {
+                type: "tell",
+                params: ({ event: { key, upTo } }) => ({ id: key, event: { type: "wake", upTo } }),
+              },
+            },
+            drain: {},
+          },
+        },
         withdrawing: {
+          tags: "takesWork",
           invoke: {
             src: "withdraw",
             input: ({ context }) => context.port.withdraw,
@@ -165,8 +235,12 @@ export const rootMachine = setup({
     },
     // Each keeper holds its owner to a deadline, so this state always ends.
     draining: {
-      entry: { type: "tellOwners", params: { type: "stop" } },
-      always: { guard: "hasNoOwners", target: "stoppingBus" },
+      entry: { type: "tellAll", params: { whom: "owners", event: { type: "stop" } } },
+      always: { guard: "hasNoOwners", target: "stoppingServices" },
+    },
+    stoppingServices: {
+      entry: { type: "tellAll", params: { whom: "services", event: { type: "stop" } } },
+      always: { guard: "hasNoServices", target: "stoppingBus" },
     },
     stoppingBus: {
       initial: "deciding",
@@ -183,3 +257,6 @@ export const rootMachine = setup({
 function failureIn(event: ChildDone | ChildError): Failure | undefined {
   return "error" in event ? failureOf(event.error) : event.output.failure;
 }
+
+/** A keeper sees to a stop itself, and passes anything else on to its child. */
+const forKeeper = (event: { type: string }) => (event.type === "stop" ? event : { type: "tell", event });

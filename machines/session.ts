@@ -2,7 +2,7 @@ import { assign, enqueueActions, sendTo, setup } from "xstate";
 import type { Job } from "../model/commands.ts";
 import { type Failure, failureOf } from "../model/errors.ts";
 import type { LaunchDifference } from "../model/launch.ts";
-import { CANCELLED, completed, failed, type Outcome } from "../model/outcome.ts";
+import { CANCELLED, completed, failed, INTERRUPTED, type Outcome } from "../model/outcome.ts";
 import type { Reply } from "../model/reply.ts";
 import { type AdapterInput, adapterMachine } from "./adapter.ts";
 import { effect, listener } from "./effect.ts";
@@ -10,6 +10,12 @@ import { type KeeperInput, keeperOf, type Life, type RestartPolicy } from "./kee
 
 /** The conversation with whichever agent process is current. */
 export interface SessionPort {
+  /** Asks the host for room to run an agent. */
+  awaitSlot(job: Job, listener: (event: { type: "slot.granted" }) => void): void;
+  /** Gives up the slot, or the wait for one. */
+  releaseSlot(): void;
+  /** From here until `begin`, the host may ask for the slot back with `retire`. */
+  rest(after: "turn" | "output"): void;
   /** Prepares a new agent process, with `job` begun on it. */
   launch(job: Job): Life<Omit<AdapterInput, "notify">>;
   compare(job: Job): { difference: LaunchDifference; canRestart: boolean };
@@ -26,7 +32,7 @@ export interface SessionPort {
 }
 
 /** `activity` is output while no prompt is open. `abort` ends the job with the given outcome. */
-export type AgentSignal = { type: "activity" } | { type: "abort"; outcome: Outcome };
+export type AgentSignal = { type: "activity" } | { type: "retire" } | { type: "abort"; outcome: Outcome };
 
 export type SessionNotice =
   | { type: "job.prompted" }
@@ -44,6 +50,7 @@ export interface SessionContext extends SessionInput {
   ending?: Outcome;
   /** The job has had no agent of its own yet: if this one goes, it gets a new one. */
   awaitsAgent: boolean;
+  draining?: boolean;
   prompted: boolean;
   attempts: number;
   settleMs: number;
@@ -53,7 +60,9 @@ export interface SessionContext extends SessionInput {
 export type SessionEvent =
   | AgentSignal
   | { type: "job"; job: Job }
-  | { type: "retire" }
+  /** A job that has no agent yet is to get none. */
+  | { type: "drain" }
+  | { type: "slot.granted" }
   | { type: "adapter.ready" }
   | { type: "adapter.stopping" };
 
@@ -81,6 +90,7 @@ export const sessionMachine = setup({
     adapter: keeperOf(adapterMachine),
     call: effect(),
     prompt: effect<Reply>(),
+    slot: listener<{ type: "slot.granted" }>(),
     signals: listener<AgentSignal>(),
   },
   actions: {
@@ -91,6 +101,8 @@ export const sessionMachine = setup({
       attempts: 0,
       ttlMs: job.options.ttlMs,
     })),
+    releaseSlot: ({ context }) => context.port.releaseSlot(),
+    fallDormant: ({ context }) => context.notify({ type: "session.dormant" }),
     /** The first outcome stands: a turn that timed out stays timed out, however the agent then answers. */
     end: assign(({ context }, outcome: Outcome) => ({ ending: context.job && (context.ending ?? outcome) })),
     report: enqueueActions(({ context: { job, ending, prompted, port, notify }, enqueue }) => {
@@ -100,6 +112,7 @@ export const sessionMachine = setup({
   },
   guards: {
     taintsAgent: (_, reply: Reply) => reply.taintsAgent,
+    isDraining: ({ context }) => context.draining === true,
     needsNoSettling: ({ context }) => context.settleMs === 0,
     needsNewAgent: ({ context }) => context.job !== undefined && context.awaitsAgent && !context.ending,
     needsRestart: ({ context }) => {
@@ -124,10 +137,34 @@ export const sessionMachine = setup({
   id: "session",
   context: ({ input }) => ({ ...input, awaitsAgent: false, prompted: false, attempts: 0, settleMs: 0, ttlMs: 0 }),
   invoke: { src: "signals", input: ({ context }: { context: SessionContext }) => context.port.onSignal },
+  on: { drain: { actions: assign({ draining: true }) } },
   initial: "dormant",
   states: {
     dormant: {
-      on: { job: { target: "live", actions: { type: "accept", params: ({ event }) => event.job } } },
+      on: { job: { target: "awaitingSlot", actions: { type: "accept", params: ({ event }) => event.job } } },
+    },
+    awaitingSlot: {
+      invoke: {
+        src: "slot",
+        input:
+          ({ context }: { context: SessionContext }) =>
+          (send: (event: { type: "slot.granted" }) => void) => {
+            context.port.awaitSlot(context.job!, send);
+            return () => {};
+          },
+      },
+      always: {
+        guard: "isDraining",
+        target: "dormant",
+        actions: [{ type: "end", params: INTERRUPTED }, "releaseSlot", "fallDormant", "report"],
+      },
+      on: {
+        "slot.granted": "live",
+        abort: {
+          target: "dormant",
+          actions: [{ type: "end", params: ({ event }) => event.outcome }, "releaseSlot", "fallDormant", "report"],
+        },
+      },
     },
     live: {
       entry: assign({ awaitsAgent: false }),
@@ -143,12 +180,13 @@ export const sessionMachine = setup({
           onCrash: () => self.send({ type: "adapter.stopping" }),
         }),
         onDone: [
-          { guard: "needsNewAgent", target: "live", reenter: true },
+          { guard: "needsNewAgent", target: "awaitingSlot", actions: "releaseSlot" },
           {
             target: "dormant",
             actions: [
               { type: "end", params: ({ event }) => (event.output.failure ? failed(event.output.failure) : CANCELLED) },
-              ({ context }) => context.notify({ type: "session.dormant" }),
+              "releaseSlot",
+              "fallDormant",
               "report",
             ],
           },
@@ -165,7 +203,7 @@ export const sessionMachine = setup({
         idle: {
           after: { ttl: { guard: "expires", target: "stopping" } },
           on: {
-            activity: { target: "idle", reenter: true },
+            activity: { target: "idle", reenter: true, actions: ({ context }) => context.port.rest("output") },
             job: { target: "choosingAgent", actions: { type: "accept", params: ({ event }) => event.job } },
             retire: "stopping",
             "adapter.stopping": "stopping",
@@ -265,7 +303,7 @@ export const sessionMachine = setup({
             },
           },
         },
-        finished: { entry: "report", always: "idle" },
+        finished: { entry: ["report", ({ context }) => context.port.rest("turn")], always: "idle" },
         stopping: {
           entry: sendTo("adapter", { type: "stop" }),
           on: {

@@ -8,6 +8,8 @@ export interface Feed extends AsyncIterable<LogRecord> {
 /** A caller's way to one session, whether that is on the bus or in the same process. */
 export interface Channel {
   readonly sessionId: string;
+  /** Its owner is on a farm, and there may be none to keep a time limit. */
+  readonly isShared?: boolean;
   /** Resolves once the command is stored. */
   send(requestId: string, command: Command): Promise<void>;
   /** Misses nothing that is written after this call. */

@@ -10,7 +10,12 @@ export interface Caller {
   mcpServers: McpServer[];
   /** Secrets by ACP auth method id. */
   auth: Record<string, string>;
+  /** It is the host's own, lent to a caller on another host. */
+  lent?: true;
 }
+
+/** How an owner can tell that a caller is still there: by its process, or across a farm by its pulse on the bus. */
+export type Tether = { pid: number; start: string } | { pulse: string };
 
 /** How one piece of work is run. Each request has its own. */
 export interface RunOptions {
@@ -29,8 +34,8 @@ export interface RunOptions {
   verbose?: boolean;
 }
 
-/** Needs the agent, so it waits its turn in the queue. */
-export type Work = { options: RunOptions; caller: Caller; settings?: Settings } & (
+/** Needs the agent, so it waits its turn in the queue. Remote work has no `caller`. */
+export type Work = { options: RunOptions; caller?: Caller; settings?: Settings } & (
   | { kind: "prompt"; prompt: ContentBlock[] }
   /** Opens the conversation if need be, and applies `settings`. */
   | { kind: "configure" }
@@ -47,11 +52,12 @@ export type Control =
   | { kind: "answer"; questionId: string; answer?: Answer; who?: string }
   /** Stops the agent once the queue is empty; the session stays open. */
   | { kind: "retire" }
-  | { kind: "close" };
+  /** With `diff`, its value tells what was changed in the session's worktree. */
+  | { kind: "close"; diff?: boolean };
 
 export type Command = Work | Control;
 
-export type Job = Work & { requestId: string };
+export type Job = Work & { requestId: string; caller: Caller };
 
 /** A command as its owner queues it. Work stays in the inbox until it runs, so a long queue costs little memory. */
 export type Entry = { requestId: string } & (Control | WorkTicket);

@@ -3,11 +3,13 @@ import type { Answer, Command } from "./commands.ts";
 import type { Failure } from "./errors.ts";
 import type { Outcome } from "./outcome.ts";
 import type { Decider, PermissionQuestion } from "./permissions.ts";
-import type { SessionSpec } from "./session.ts";
+import type { SessionSpec, Worktree } from "./session.ts";
 import type { Settings } from "./settings.ts";
 
 export interface Owner {
+  /** The host's own home. */
   host: string;
+  name?: string;
   /** Differs for each run of a host's supervisor. */
   boot: string;
   pid: number;
@@ -50,12 +52,17 @@ export interface PermissionRuling {
 export type LogEvent =
   | { type: "session.created"; spec: SessionSpec }
   | { type: "session.configured"; settings: Settings }
+  | { type: "session.moved"; worktree: Worktree }
   | { type: "session.closed" }
   /** All that is left of a pruned log. An empty one would let a stale writer in again. */
   | { type: "session.pruned" }
   | { type: "owner.claimed"; owner: Owner }
+  /** After it was cut off. That this could be stored shows that nobody has taken over. */
+  | { type: "owner.confirmed" }
   | { type: "owner.released" }
   | { type: "owner.failed"; error: Failure }
+  /** The host runs as many agents as it may. */
+  | { type: "agent.deferred"; requestId: string }
   | { type: "agent.started"; pid: number }
   | { type: "agent.opened"; acpSessionId: string; agentSessionId?: string }
   | { type: "agent.reported"; facts: AgentFacts }
@@ -80,6 +87,8 @@ export interface LogRecord {
   firstSeq: number;
   /** Milliseconds since the epoch, on the writer's clock. */
   at: number;
+  /** The name of the host that wrote it. */
+  host?: string;
   /** Its size in the store. */
   bytes: number;
   events: LogEvent[];

@@ -1,4 +1,4 @@
-import type { Work } from "./commands.ts";
+import type { Job } from "./commands.ts";
 import { usageError } from "./errors.ts";
 
 /** Variables that shells, terminals and job runners change between two runs of one command. */
@@ -14,20 +14,20 @@ export type LaunchDifference = "none" | "environment" | "identity";
  * Whether an agent that was started for `running` can serve `next`.
  * `identity` means that it would act with another caller's credentials or against another endpoint.
  */
-export function launchDifference(running: Work, next: Work): LaunchDifference {
+export function launchDifference(running: Job, next: Job): LaunchDifference {
   const [a, b] = [running.caller, next.caller];
   const changed = Object.keys({ ...a.env, ...b.env }).filter(
     (name) => a.env[name] !== b.env[name] && !SHELL_NOISE.test(name),
   );
-  const differs = (part: (work: Work) => unknown) => JSON.stringify(part(running)) !== JSON.stringify(part(next));
+  const differs = (part: (work: Job) => unknown) => JSON.stringify(part(running)) !== JSON.stringify(part(next));
   if (changed.some((name) => SECRET_NAME.test(name) || ENDPOINT_NAME.test(name))) return "identity";
-  if (differs(({ caller }) => [caller.auth, caller.mcpServers])) return "identity";
+  if (differs(({ caller }) => [caller.auth, caller.mcpServers, caller.lent])) return "identity";
   const relaunch = differs(({ caller, options }) => [caller.argv, caller.umask, options.fs, options.terminal]);
   return changed.length > 0 || relaunch ? "environment" : "none";
 }
 
 /** Hides the caller's secrets in text that an agent printed, before that text is stored. */
-export function redactor({ caller }: Work): (text: string) => string {
+export function redactor({ caller }: Job): (text: string) => string {
   const named = Object.entries(caller.env).filter(([name]) => SECRET_NAME.test(name));
   const secrets = [...named.map(([, value]) => value), ...Object.values(caller.auth)]
     .filter((value) => value.length >= 6)
@@ -50,7 +50,7 @@ export function numericVariable(env: Record<string, string | undefined>, name: s
 }
 
 /** The caller's environment, plus each auth secret under the names that agents look for. */
-export function agentEnvironment({ caller }: Work): Record<string, string> {
+export function agentEnvironment({ caller }: Pick<Job, "caller">): Record<string, string> {
   const secrets = Object.entries(caller.auth).map(([id, secret]) => [authVariable(id), secret] as const);
   for (const [name, secret] of Object.entries(caller.env)) {
     const method = /^(?:ACPBUS|ACPX)_AUTH_(.+)$/.exec(name)?.[1];

@@ -6,6 +6,15 @@ export const MAX_MESSAGE_BYTES = 64 * MIB;
 /** Prompts that may wait in one session's queue. */
 export const DEFAULT_QUEUE_DEPTH = 10_000;
 
+/** Agent processes that one supervisor runs at a time. */
+export const DEFAULT_SLOTS = 64;
+
+/** A hub's members and open invites. */
+export const MAX_MEMBERS = 5000;
+
+/** nats-server gives up on a disk that has filled, so new prompts stop well before that. */
+export const DISK_RESERVE_BYTES = 128 * MIB;
+
 /** New prompts are refused once the store holds this much. */
 export const DEFAULT_STORE_BYTES = 16 * 1024 * MIB;
 

@@ -4,7 +4,7 @@ import type {
   RequestPermissionResponse,
   ToolCallContent,
 } from "@agentclientprotocol/sdk";
-import type { Answer } from "./commands.ts";
+import type { Answer, Tether } from "./commands.ts";
 import { isObject } from "./wire.ts";
 
 /** From the tightest to the loosest. */
@@ -56,9 +56,14 @@ export interface Permissions {
   policy?: PermissionPolicy;
   /** Which requests the caller will answer: those that need a person, or every tool call that no rule denies. */
   asks?: "undecided" | "all";
-  /** The caller's process. Once that has gone, it cannot be asked. */
-  asker?: { pid: number; start: string };
+  /** Once the caller has gone, it cannot be asked. */
+  asker?: Tether;
+  /** For remote work, the host's own limits. Whatever they do not allow is denied, and nobody is asked. */
+  ceiling?: Pick<Permissions, "mode" | "policy">;
 }
+
+/** The part of `Permissions` that gives a verdict. */
+export type Limits = Pick<Permissions, "mode" | "policy" | "ceiling">;
 
 /** Something that an agent wants to do: a tool call, a file access or a terminal command. */
 export interface Action {
@@ -83,7 +88,7 @@ export interface PermissionQuestion extends Action {
 
 /** Who or what made a decision. */
 export interface Decider {
-  source: "guard" | "rule" | "policy" | "mode" | "person" | "timeout" | "cancel";
+  source: "guard" | "host" | "rule" | "policy" | "mode" | "person" | "timeout" | "cancel";
   rule?: PermissionRule;
   /** The policy key, the mode or the person; for a rule, a remark. */
   detail?: string;
@@ -101,6 +106,7 @@ export interface Decision {
 export function describeDecider({ source, rule, detail, unasked }: Decider): string {
   const names = {
     guard: `the guard on ${detail}`,
+    host: `the host's ${detail}`,
     rule: `rule ${JSON.stringify(rule)}${detail ? `, ${detail}` : ""}`,
     policy: `policy ${detail}`,
     mode: `mode ${detail}`,

@@ -1,4 +1,5 @@
 import type { AgentFacts } from "./agent-facts.ts";
+import type { Tether } from "./commands.ts";
 import type { Failure } from "./errors.ts";
 import { historyKey, type LogEvent, type LogRecord, type Owner, type ProcessExit } from "./events.ts";
 import type { Settings } from "./settings.ts";
@@ -6,7 +7,7 @@ import { addTotals, costSince, NO_USAGE, type UsageTotals } from "./usage.ts";
 
 /** What names a session for its users. At most one open session has a given scope. */
 export interface Scope {
-  /** The host that holds the checkout, the agent's own history and its login. */
+  /** The host or pool that holds the checkout, the agent's own history and its login. */
   home: string;
   /** A built-in agent's name, or any other agent's command line. */
   agent: string;
@@ -34,6 +35,19 @@ export interface Worktree {
   tree: string;
 }
 
+export interface WorktreeDiff {
+  files: string[];
+  insertions: number;
+  deletions: number;
+  patch: string;
+}
+
+/** What became of a closed session's worktree. `kept` is its root, if it holds changes. */
+export interface WorktreeFate {
+  kept?: string;
+  diff?: WorktreeDiff;
+}
+
 export interface SessionSpec extends Scope {
   id: string;
   createdAt: number;
@@ -42,8 +56,12 @@ export interface SessionSpec extends Scope {
   resume?: string;
   /** Where the agent works, if not in `cwd`. */
   worktree?: Worktree;
-  /** Made for one `exec` by this process. It has no scope, and lasts no longer than that process. */
-  oneShot?: { pid: number; start: string };
+  /** Its owner is to make the worktree, since the caller is on another host. */
+  wantsWorktree?: boolean;
+  /** Made for one `exec` by this caller. It has no scope, and its turn lasts no longer than the caller. */
+  oneShot?: Tether;
+  /** The one-shot's log is kept for a while after its turn, for subscribers. */
+  kept?: boolean;
   importedFrom?: { recordId: string; cwd: string; exportedBy?: string; exportedAt?: string };
 }
 
@@ -56,6 +74,8 @@ export interface SessionState {
   lastUsedAt: number;
   closedAt?: number;
   owner?: Owner;
+  /** The host that owned it last. */
+  lastHost?: string;
   ownerFailure?: Failure;
   agent?: { pid: number; startedAt: number; ready: boolean };
   lastExit?: ProcessExit & { at: number; startedAt?: number; expected: boolean };
@@ -130,10 +150,12 @@ function changeFor(
     }
     case "session.configured":
       return { settings: event.settings, lastUsedAt: at };
+    case "session.moved":
+      return { spec: { ...state.spec, worktree: event.worktree } };
     case "session.closed":
       return { closedAt: state.closedAt ?? at };
     case "owner.claimed":
-      return { owner: event.owner, ownerFailure: undefined, agent: undefined };
+      return { owner: event.owner, lastHost: event.owner.host, ownerFailure: undefined, agent: undefined };
     case "owner.released":
       return { owner: undefined, agent: undefined };
     case "owner.failed":
@@ -210,11 +232,11 @@ export const isOpen = (state: SessionState): boolean => state.closedAt === undef
 
 export type Activity = "closed" | "failed" | "dormant" | "starting" | "asking" | "working" | "ready";
 
-/** `boot` is the home's current supervisor: whatever an earlier one left in the log is no longer running. */
-export function activityOf(state: SessionState, boot: string): Activity {
+/** Whatever a supervisor that is not live left in the log is no longer running. */
+export function activityOf(state: SessionState, isLive: (boot: string) => boolean): Activity {
   if (!isOpen(state)) return "closed";
   if (state.ownerFailure) return "failed";
-  if (state.owner?.boot !== boot) return "dormant";
+  if (!state.owner || !isLive(state.owner.boot)) return "dormant";
   if (state.agent && !state.agent.ready) return "starting";
   if (Object.keys(state.openTurn?.questions ?? {}).length > 0) return "asking";
   if (state.openTurn) return state.agent ? "working" : "starting";

@@ -5,5 +5,7 @@ export interface ActorNode {
   state: string;
   /** For a keeper: how much of its restart budget is used. */
   restarts?: number;
+  /** For the root: how it stands with its farm. */
+  farm?: string;
   children: ActorNode[];
 }

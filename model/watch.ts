@@ -1,5 +1,5 @@
 import { AcpbusError } from "./errors.ts";
-import type { LogRecord, PermissionRuling } from "./events.ts";
+import type { LogEvent, LogRecord, PermissionRuling } from "./events.ts";
 import { publicId } from "./ids.ts";
 import { failureOfOutcome, type Outcome } from "./outcome.ts";
 import { messagesOf, type RpcMessage, updateOf } from "./wire.ts";
@@ -9,13 +9,15 @@ export type TurnResult =
   | { status: "failed"; error: { message: string; code?: string; detailCode?: string; retryable?: boolean } };
 
 /** A message with no `requestId` came between turns. */
-export type WatchEvent = { cursor: string; requestId?: string } & (
+export type TurnEvent = { requestId?: string } & (
   | { type: "turn_started" }
   | { type: "message"; message: RpcMessage }
   | { type: "permission_asked"; id: string; kind: string; title: string }
   | ({ type: "permission_decided" } & PermissionRuling)
   | { type: "turn_result"; result: TurnResult }
 );
+
+export type WatchEvent = { cursor: string } & TurnEvent;
 
 /** Names an event: the record that holds it, and how many of that record's events it follows or is. */
 export interface Cursor {
@@ -34,38 +36,36 @@ export function turnResult(outcome: Outcome): TurnResult {
 }
 
 export function watchEvents(sessionId: string, { firstSeq, events }: LogRecord): WatchEvent[] {
-  const found: WatchEvent[] = [];
-  const cursor = () => `${sessionId}.${firstSeq}.${found.length + 1}`;
-  for (const event of events) {
-    if (event.type === "turn.started")
-      found.push({ cursor: cursor(), type: "turn_started", requestId: publicId(event.requestId) });
-    else if (event.type === "turn.ended")
-      found.push({
-        cursor: cursor(),
-        type: "turn_result",
-        requestId: publicId(event.requestId),
-        result: turnResult(event.outcome),
-      });
-    else if (event.type === "permission.asked") {
-      const { id, kind, title } = event.question;
-      found.push({ cursor: cursor(), type: "permission_asked", requestId: publicId(event.requestId), id, kind, title });
-    } else if (event.type === "permission.decided") {
+  return (
+    events
       // What the mode and acpx's keys decide stays out, so that a script written for acpx meets no new event.
-      if (event.by.source === "mode" || event.by.source === "policy") continue;
-      found.push({
-        cursor: cursor(),
-        ...event,
-        type: "permission_decided",
-        requestId: event.requestId && publicId(event.requestId),
-      });
-    } else if (event.type === "wire") {
-      const requestId = event.requestId && publicId(event.requestId);
-      // Between turns there is also the traffic of opening and configuring, which is not conversation.
-      for (const message of messagesOf(event))
-        if (requestId || updateOf(message)) found.push({ cursor: cursor(), type: "message", requestId, message });
+      .filter((event) => event.type !== "permission.decided" || !["mode", "policy"].includes(event.by.source))
+      .flatMap(turnEventsOf)
+      .map((event, index) => ({ cursor: `${sessionId}.${firstSeq}.${index + 1}`, ...event }))
+  );
+}
+
+export function turnEventsOf(event: LogEvent): TurnEvent[] {
+  const requestId = "requestId" in event && event.requestId ? publicId(event.requestId) : undefined;
+  switch (event.type) {
+    case "turn.started":
+      return [{ type: "turn_started", requestId }];
+    case "turn.ended":
+      return [{ type: "turn_result", requestId, result: turnResult(event.outcome) }];
+    case "permission.asked": {
+      const { id, kind, title } = event.question;
+      return [{ type: "permission_asked", requestId, id, kind, title }];
     }
+    case "permission.decided":
+      return [{ ...event, type: "permission_decided", requestId }];
+    case "wire":
+      // Between turns there is also the traffic of opening and configuring, which is not conversation.
+      return messagesOf(event)
+        .filter((message) => requestId || updateOf(message))
+        .map((message) => ({ type: "message", requestId, message }));
+    default:
+      return [];
   }
-  return found;
 }
 
 export function parseCursor(cursor: string, sessionId: string, lastSeq: number): Cursor {

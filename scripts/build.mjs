@@ -51,8 +51,7 @@ async function buildCli() {
     "cli/main.ts",
     "cli/commands/prompt.ts",
     "cli/commands/status.ts",
-    "client/connection.ts",
-    "client/sessions.ts",
+    "client/buses.ts",
   ]);
   const files = new Map();
   for (const { path, text } of result.outputFiles) {

@@ -1,27 +1,27 @@
+import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { AuthMethod, InitializeResponse, ToolCallUpdate } from "@agentclientprotocol/sdk";
 import type { AdapterPort, Handshake } from "../../machines/adapter.ts";
 import type { AgentSignal } from "../../machines/session.ts";
 import { type AgentFacts, factsOfResponse, reloadMethod } from "../../model/agent-facts.ts";
-import { quirksOf, rowOfCommand } from "../../model/agents.ts";
+import { quirksOf } from "../../model/agents.ts";
 import type { Quirks } from "../../model/quirks.ts";
 import type { Job } from "../../model/commands.ts";
 import { AcpbusError, runtimeError } from "../../model/errors.ts";
 import type { ProcessExit } from "../../model/events.ts";
 import { authHint, chooseAuthMethod, limitArguments, sessionMeta } from "../../model/handshake.ts";
-import { agentEnvironment, numericVariable, redactor } from "../../model/launch.ts";
+import { numericVariable, redactor } from "../../model/launch.ts";
 import { formatBytes, MAX_MESSAGE_BYTES } from "../../model/limits.ts";
 import { failed } from "../../model/outcome.ts";
 import { PRODUCT } from "../../model/product.ts";
 import { failureOfAgentError } from "../../model/reply.ts";
-import { askingEnvironment } from "../../model/rules/binding.ts";
 import { agentDirectory } from "../../model/session.ts";
 import { isObject } from "../../model/wire.ts";
 import { AcpConnection, type Frame } from "../../transport/acp/connection.ts";
 import { ignoreRejection, type Journal } from "../journal.ts";
 import type { AgentHost } from "../services/scope.ts";
 import type { Turn } from "../turn.ts";
-import { AgentProcess } from "./process.ts";
+import { AgentProcess, environmentFor } from "./process.ts";
 import { Traffic } from "./traffic.ts";
 
 export interface AgentOptions {
@@ -50,7 +50,7 @@ export class Agent implements AdapterPort {
   facts: AgentFacts = {};
   private readonly options: AgentOptions;
   private readonly traffic: Traffic;
-  private readonly process: AgentProcess;
+  private process: AgentProcess;
   private connection?: AcpConnection;
   private exitListener?: (event: { type: "exited"; exit: ProcessExit }) => void;
   private authMethods: AuthMethod[] = [];
@@ -73,9 +73,16 @@ export class Agent implements AdapterPort {
   spawn = async (): Promise<void> => {
     const { job, journal, host } = this.options;
     const { spec } = journal.state;
-    const asking = askingEnvironment(job.options.permissions, job.caller.env, rowOfCommand(job.caller.argv)?.quirks);
-    const launch = { cwd: agentDirectory(spec), env: { ...agentEnvironment(job), ...asking }, umask: job.caller.umask };
-    const argv = [...job.caller.argv, ...limitArguments(spec.options, this.quirks)];
+    const { caller } = job;
+    const launch = {
+      cwd: agentDirectory(spec),
+      env: environmentFor(caller, job.options.permissions),
+      umask: caller.umask,
+    };
+    const argv = [...caller.argv, ...limitArguments(spec.options, this.quirks)];
+    const spare = argv.length === caller.argv.length && existsSync(launch.cwd) ? host.spares?.take(caller) : undefined;
+    if (spare) this.process = spare;
+    else if (host.spares) await host.spares.makeRoom();
     const onStderr = (text: string) => {
       const { requestId, options } = this.traffic.turn!.job;
       if (options.verbose) journal.append({ type: "agent.stderr", requestId, text });
@@ -178,6 +185,10 @@ export class Agent implements AdapterPort {
 
   endTree(signal: "SIGTERM" | "SIGKILL"): Promise<void> {
     return this.process.endTree(signal);
+  }
+
+  freeze(signal: "SIGSTOP" | "SIGCONT"): Promise<void> {
+    return this.process.tree.freeze(signal);
   }
 
   get cleanUpMs(): number | undefined {

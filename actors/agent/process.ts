@@ -1,6 +1,11 @@
 import type { ChildProcess } from "node:child_process";
 import { existsSync } from "node:fs";
 import type { Readable, Writable } from "node:stream";
+import { rowOfCommand } from "../../model/agents.ts";
+import type { Caller } from "../../model/commands.ts";
+import { agentEnvironment } from "../../model/launch.ts";
+import type { Limits } from "../../model/permissions.ts";
+import { askingEnvironment } from "../../model/rules/binding.ts";
 import { joinCommandLine } from "../../model/command-line.ts";
 import { AcpbusError, hasErrno, messageOf, runtimeError } from "../../model/errors.ts";
 import type { ProcessExit } from "../../model/events.ts";
@@ -11,8 +16,9 @@ import type { ProcessIdentity } from "../../transport/system/process-table.ts";
 import type { ProcessTree } from "../../transport/system/process-tree.ts";
 import { ignoreRejection } from "../journal.ts";
 
-export interface Launch extends Omit<SpawnOptions, "stdin"> {
-  argv: string[];
+type Command = Omit<SpawnOptions, "stdin"> & { argv: string[] };
+
+export interface Launch extends Command {
   redact(text: string): string;
   onStderr(text: string): void;
 }
@@ -29,6 +35,13 @@ const STDERR_TAIL_CHARS = 2000;
 const STDERR_LINE_BYTES = 64 * 1024;
 /** An agent whose stdout has closed is of no use, even if it never exits. */
 const EXIT_AFTER_CLOSE_MS = 500;
+
+export function environmentFor(caller: Caller, limits: Limits): Record<string, string> {
+  return {
+    ...agentEnvironment({ caller }),
+    ...askingEnvironment(limits, caller.env, rowOfCommand(caller.argv)?.quirks),
+  };
+}
 
 /** An agent as the operating system sees it: its process, its pipes and everything that it has started. */
 export class AgentProcess {
@@ -50,12 +63,19 @@ export class AgentProcess {
     return this.tail.trim();
   }
 
+  /** Starts the process alone. `start` takes it over later. */
+  async startAhead(command: Command): Promise<{ child: ChildProcess }> {
+    const { child } = await this.nursery
+      .spawn(this.tree, command.argv, { ...command, stdin: "pipe" })
+      .catch((error) => {
+        throw spawnError(error, command);
+      });
+    return { child: (this.child = child) };
+  }
+
   async start(launch: Launch): Promise<Started> {
     if (this.wasAskedToExit) throw runtimeError("AGENT_STARTUP_FAILED", "The start was called off.");
-    const { child } = await this.nursery.spawn(this.tree, launch.argv, { ...launch, stdin: "pipe" }).catch((error) => {
-      throw spawnError(error, launch);
-    });
-    this.child = child;
+    const child = this.child ?? (await this.startAhead(launch)).child;
     // Whole lines, so that a secret is never split across two pieces and missed.
     const lines = new LineFramer(STDERR_LINE_BYTES, () => note("[a very long line is left out]\n"));
     const note = (text: string) => {
@@ -110,7 +130,7 @@ export class AgentProcess {
   }
 }
 
-function spawnError(error: unknown, { argv, cwd }: Launch): AcpbusError {
+function spawnError(error: unknown, { argv, cwd }: Command): AcpbusError {
   const failure = { code: "RUNTIME", origin: "cli", detailCode: "AGENT_STARTUP_FAILED" } as const;
   if (!existsSync(cwd)) {
     const hint = "Restore the directory, or start a session elsewhere.";

@@ -1,16 +1,35 @@
+import type { Tether } from "../../model/commands.ts";
 import type { Quirks } from "../../model/quirks.ts";
 import type { ProcessExit } from "../../model/events.ts";
 import type { Home } from "../../transport/system/home.ts";
 import type { Nursery } from "../../transport/system/nursery.ts";
+import { isRunning } from "../../transport/system/process-table.ts";
 import type { ProcessTree } from "../../transport/system/process-tree.ts";
+import type { Spares } from "../agent/spares.ts";
 import type { Journal } from "../journal.ts";
+import type { Rest } from "../supervisor/slots.ts";
 import type { Turn } from "../turn.ts";
+
+/** One session's claim on the host's room for agents. */
+export interface Slot {
+  /** Says whether `grant` was called at once. */
+  request(grant: () => void): boolean;
+  release(): void;
+  work(): void;
+  rest(rest: Rest): void;
+}
+
+export const isOwnProcess = (tether: Tether): boolean => "pid" in tether && isRunning(tether);
 
 /** What the process that hosts agents provides. */
 export interface AgentHost {
   nursery: Nursery;
   home: Home;
   exitGraceMs: number;
+  isPresent(tether: Tether): boolean;
+  /** Absent where agents are not capped. */
+  slot?: Slot;
+  spares?: Spares;
   /** Lets an embedding program watch, or refuse, each start of an agent. */
   aroundSpawn?<Process extends { pid: number; gone: Promise<ProcessExit> }>(
     launch: { sessionId: string; argv: string[]; cwd: string },

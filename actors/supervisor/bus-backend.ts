@@ -1,8 +1,8 @@
 import { type Entry, isWork, type Job, type WorkEntry, workEntry } from "../../model/commands.ts";
 import { runtimeError } from "../../model/errors.ts";
-import type { LogEvent, LogRecord } from "../../model/events.ts";
-import { type SessionState, unknownSession } from "../../model/session.ts";
-import type { Bus } from "../../transport/bus/bus.ts";
+import { isEnd, type LogEvent, type LogRecord } from "../../model/events.ts";
+import { isPool, sessionKey, type SessionRef } from "../../model/homes.ts";
+import { type SessionSpec, type SessionState, unknownSession } from "../../model/session.ts";
 import { Inbox, type InboxEntry } from "../../transport/bus/inbox.ts";
 import { LogWriter } from "../../transport/bus/log.ts";
 import { SessionIndex } from "../../transport/bus/session-index.ts";
@@ -10,25 +10,32 @@ import { randomId } from "../../transport/system/random.ts";
 import { ignoreRejection } from "../journal.ts";
 import type { SessionBackend } from "../owner.ts";
 import { Projection } from "./projection.ts";
+import type { Site } from "./site.ts";
 
 export interface BusBackendOptions {
-  bus: Bus;
-  session: { home: string; id: string };
-  boot: string;
+  site: Site;
+  session: SessionRef;
   sealKey: string;
   onStoreFull(): void;
+  onCommit?(before: SessionState, record: LogRecord): void;
 }
+
+const REMEMBERED_ENDS = 256;
 
 /** One owner's hold on a session's inbox and log on the bus. */
 export class BusBackend implements SessionBackend {
   readonly lingerMs = 4;
   private readonly options: BusBackendOptions;
+  private readonly key: string;
   private readonly inbox: Inbox;
   private readonly index: SessionIndex;
   private readonly projection: Projection;
   private readonly disposal = new AbortController();
   /** The requests that have been delivered and not yet removed. */
   private readonly pending = new Map<string, { seq: number; hasBody: boolean; entry?: InboxEntry }>();
+  /** The requests that have ended after record `knownFrom`, each with its record. */
+  private readonly ended = new Map<string, number>();
+  private knownFrom = Infinity;
   private writer?: LogWriter;
   private listener?: { deliver(entries: Entry[]): void; onError(error: unknown): void };
   private cursor = 0;
@@ -38,27 +45,24 @@ export class BusBackend implements SessionBackend {
 
   constructor(options: BusBackendOptions) {
     this.options = options;
-    this.inbox = new Inbox(options.bus, options.session, options.sealKey);
-    this.index = new SessionIndex(options.bus);
+    this.key = sessionKey(options.session);
+    this.inbox = new Inbox(options.site.bus, options.session, options.sealKey);
+    this.index = new SessionIndex(options.site.bus);
     this.projection = new Projection(this.index, (error) => this.listener?.onError(error));
   }
 
-  async open(): Promise<SessionState> {
-    const { bus, session, boot, onStoreFull } = this.options;
-    const summary = (await this.index.summary(session.id)) ?? unknownSession(session.id, session.home);
+  async open(): Promise<SessionState | undefined> {
+    const [{ site, session, onStoreFull }, key] = [this.options, this.key];
+    const rivals = isPool(session.home) ? site.rivals : undefined;
+    await rivals?.announce(key);
+    const summary = (await this.index.summary(key)) ?? unknownSession(session.id, session.home);
     // The last owner may have gone between storing a turn's end and indexing it.
-    const { state, position } = await this.index.catchUp(summary, (before, record) =>
-      this.projection.indexTurns(before, record),
-    );
-    const writerId = `${boot}.${randomId(4)}`;
-    this.writer = new LogWriter({
-      bus,
-      sessionId: session.id,
-      writerId,
-      after: position,
-      signal: this.disposal.signal,
-      onStoreFull,
-    });
+    const { state, position } = await this.index.catchUp(summary, (...args) => this.projection.indexTurns(...args));
+    if (await rivals?.isHeld(key, state)) return undefined;
+    const { boot, name: host } = site.owner;
+    const [writerId, { signal }] = [`${boot}.${randomId(4)}`, this.disposal];
+    this.writer = new LogWriter({ bus: site.bus, key, host, writerId, after: position, signal, onStoreFull });
+    this.knownFrom = state.seq;
     return state;
   }
 
@@ -67,8 +71,15 @@ export class BusBackend implements SessionBackend {
   }
 
   onCommit(before: SessionState, record: LogRecord, after: SessionState): void {
-    this.projection.indexTurns(before, record);
+    this.projection.indexTurns(record, after);
     this.projection.update(after);
+    for (const event of record.events) if (isEnd(event)) this.ended.set(event.requestId, record.seq);
+    for (const [requestId, seq] of this.ended) {
+      if (this.ended.size <= REMEMBERED_ENDS) break;
+      this.ended.delete(requestId);
+      this.knownFrom = seq;
+    }
+    this.options.onCommit?.(before, record);
   }
 
   flush(): Promise<void> {
@@ -86,13 +97,14 @@ export class BusBackend implements SessionBackend {
     if (!this.reading) this.readInbox().catch((error) => this.listener?.onError(error));
   }
 
-  async load({ requestId }: WorkEntry): Promise<Job> {
+  async load({ requestId }: WorkEntry, spec: SessionSpec): Promise<Job> {
     const held = this.pending.get(requestId)!;
     const entry = held.entry ?? (await this.inbox.next(held.seq - 1));
     held.entry = undefined;
     if (entry?.seq !== held.seq)
       throw runtimeError("ENTRY_MISSING", "The request is no longer in the inbox.", "Send it again.");
-    return { ...(await this.inbox.openWork(entry)), requestId };
+    const work = await this.inbox.openWork(entry);
+    return { ...(work.caller ? work : await this.options.site.admit(work, spec)), requestId } as Job;
   }
 
   async remove(requestId: string): Promise<void> {
@@ -139,11 +151,14 @@ export class BusBackend implements SessionBackend {
     if (this.pending.has(requestId)) return void (await this.inbox.remove(seq));
     // Only the head of the queue is kept in memory.
     this.pending.set(requestId, { seq, hasBody: !command, entry: this.pending.size < 2 ? stored : undefined });
-    if ((await this.index.turn(this.options.session.id, requestId)) !== undefined) {
-      return void (await this.remove(requestId));
-    }
+    if (await this.hasEnded(stored)) return void (await this.remove(requestId));
     return isWork(stored)
-      ? workEntry(requestId, stored.kind, timeoutMs, Date.now() - at)
+      ? workEntry(requestId, stored.kind, timeoutMs, this.options.site.now() - at)
       : ({ ...command, requestId } as Entry);
+  }
+
+  private async hasEnded({ requestId, seen = -1 }: InboxEntry): Promise<boolean> {
+    if (this.ended.has(requestId)) return true;
+    return seen < this.knownFrom && (await this.index.turn(this.key, requestId)) !== undefined;
   }
 }

@@ -1,5 +1,6 @@
 import { isEnd, type LogRecord } from "../../model/events.ts";
-import { foldRecord, type SessionState } from "../../model/session.ts";
+import { sessionKey } from "../../model/homes.ts";
+import type { SessionState } from "../../model/session.ts";
 import type { SessionIndex } from "../../transport/bus/session-index.ts";
 
 /** Readers fold the rest of the log themselves, so a summary may lag; this bounds how much they have to read. */
@@ -20,13 +21,12 @@ export class Projection {
     this.onError = onError;
   }
 
-  indexTurns(before: SessionState, record: LogRecord): void {
+  indexTurns(record: LogRecord, { lastTurn, spec }: SessionState): void {
     const ends = record.events.filter(isEnd);
     if (ends.length === 0) return;
-    const { lastTurn, spec } = foldRecord(before, record);
     // A command, or a turn that was withdrawn from the queue, has nothing but its end.
     const start = (requestId: string) => (lastTurn?.requestId === requestId ? lastTurn.firstSeq : record.firstSeq);
-    const saves = ends.map(({ requestId }) => this.index.saveTurn(spec.id, requestId, start(requestId)));
+    const saves = ends.map(({ requestId }) => this.index.saveTurn(sessionKey(spec), requestId, start(requestId)));
     this.turns = Promise.all([this.turns, ...saves]).then(() => undefined);
     this.turns.catch(this.onError);
   }

@@ -6,27 +6,32 @@ import { isoTime } from "../../model/time.ts";
 import { LogReader } from "../../transport/bus/log.ts";
 import { answerer } from "../ask.ts";
 import type { Context } from "../context.ts";
-import { exactSession } from "../find-session.ts";
+import { busesInView, exactSession } from "../find-session.ts";
 import { clipped, inertLine } from "../render/inert.ts";
 import { describeQuestion } from "../render/question.ts";
 import { table } from "../render/table.ts";
 
 export async function list(context: Context): Promise<void> {
-  const sessions = await context.storedSessions();
-  const waiting = (sessions ? await pendingApprovals(sessions) : []).filter(({ session }) =>
-    context.includesAgent(session.agent),
-  );
-  const blocks = waiting.flatMap(({ question, session, askedAt }, index) => [
+  const waiting = [];
+  for (const { connection, home } of await busesInView(context)) {
+    for (const approval of await pendingApprovals(connection)) {
+      const { session } = approval;
+      if (context.includesAgent(session.agent) && (!home || session.home === home))
+        waiting.push({ ...approval, on: connection.nameOf(session.home) });
+    }
+  }
+  waiting.sort((a, b) => a.askedAt - b.askedAt);
+  const blocks = waiting.flatMap(({ question, session, askedAt, on }, index) => [
     ...(index > 0 ? [""] : []),
     inertLine(`${question.id}  ${question.title} [${question.kind}]`),
     inertLine(
-      `  from: ${session.agent}, session ${session.name ?? session.id} in ${session.cwd}, at ${isoTime(askedAt)}`,
+      `  from: ${session.agent}, session ${session.name ?? session.id} in ${on ? `${on}:` : ""}${session.cwd}, at ${isoTime(askedAt)}`,
     ),
     ...describeQuestion(question),
   ]);
   await context.output.result({
     json: waiting.map(
-      ({ question: { id, kind, title, paths, command, input, preview }, session, requestId, askedAt }) => ({
+      ({ question: { id, kind, title, paths, command, input, preview }, session, requestId, askedAt, on }) => ({
         id,
         kind,
         title,
@@ -40,6 +45,7 @@ export async function list(context: Context): Promise<void> {
         agent: session.agent,
         name: session.name,
         cwd: session.cwd,
+        on,
       }),
     ),
     text: blocks.length > 0 ? blocks : "No requests are waiting",
@@ -52,14 +58,14 @@ export const deny = (context: Context): Promise<void> => give(context, "reject_o
 
 async function give(context: Context, answer: Answer, decision: string): Promise<void> {
   const id = context.args[0]!.trim();
-  await answerApproval(await context.storedSessions(), id, answer, answerer("approvals"));
+  await answerApproval(await context.buses(), id, answer, answerer("approvals"));
   await context.output.result({ json: { action: "approval_answered", id, decision }, text: `${decision} ${id}` });
 }
 
 export async function log(context: Context): Promise<void> {
-  const { connection, sessionId } = await exactSession(context, "latest");
+  const { connection, key } = await exactSession(context, "latest");
   const rows = [];
-  for await (const { at, events } of new LogReader(connection.bus, sessionId, 0).toEnd()) {
+  for await (const { at, events } of new LogReader(connection.bus, key, 0).toEnd()) {
     for (const event of events) {
       if (event.type !== "permission.decided") continue;
       const { id, requestId, kind, title, answer, by } = event;

@@ -1,8 +1,8 @@
 import { runTrial, type Trial } from "../../client/compare.ts";
 import { usageError } from "../../model/errors.ts";
-import type { Worktree } from "../../model/session.ts";
+import type { Worktree, WorktreeDiff, WorktreeFate } from "../../model/session.ts";
 import { randomId } from "../../transport/system/random.ts";
-import { addWorktree, diffOf, removeIfUnchanged, type WorktreeDiff } from "../../transport/system/worktree.ts";
+import { addWorktree, dismissWorktree } from "../../transport/system/worktree.ts";
 import type { Context } from "../context.ts";
 import { readPrompt } from "../prompt-input.ts";
 import { clipped } from "../render/inert.ts";
@@ -58,26 +58,20 @@ export async function compare(context: Context): Promise<number> {
         options: { ...run, timeoutMs: run.timeoutMs ?? DEFAULT_TIMEOUT_MS },
       } as const;
     };
-    const trial = await runTrial(
-      { agent: agent.key, cwd: worktree?.cwd ?? cwd, options },
-      prepare,
-      () => context.sessions(),
-      interrupt.signal,
-    );
-    if (!worktree) return { agent: name, ...trial };
-    return {
-      agent: name,
-      ...trial,
-      diff: await diffOf(worktree),
-      worktree: (await removeIfUnchanged(worktree)) ? undefined : worktree.root,
-    };
+    let fate: WorktreeFate | undefined;
+    const onWorktree = flags.parallel && !worktree ? (told: WorktreeFate) => (fate = told) : undefined;
+    const spec = { agent: agent.key, cwd: worktree?.cwd ?? cwd, options };
+    const trial = await runTrial(spec, prepare, { ...context.route, onWorktree }, interrupt.signal);
+    if (worktree) fate = await dismissWorktree(worktree, { diff: true });
+    return { agent: name, ...trial, diff: fate?.diff, worktree: fate?.kept };
   }
 
   const entrants: Entrant[] = [];
   if (flags.parallel) {
-    const worktrees = [];
-    // One at a time: git does not lock its list of worktrees.
-    for (const name of names) worktrees.push(await addWorktree(cwd, context.home, `${name.slice(-24)}-${randomId(4)}`));
+    // Another host makes its own.
+    const make = (name: string) =>
+      flags.on === undefined ? addWorktree(cwd, context.home, `${name.slice(-24)}-${randomId(4)}`) : undefined;
+    const worktrees = await Promise.all(names.map(make));
     entrants.push(...(await Promise.all(worktrees.map((worktree, index) => enter(names[index]!, worktree)))));
   } else for (const name of names) entrants.push(await enter(name));
 

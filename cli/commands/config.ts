@@ -1,15 +1,18 @@
 import { join } from "node:path";
 import { usageError } from "../../model/errors.ts";
+import { chooseBus } from "../../model/farm/outside-bus.ts";
 import { makePrivateDirectory, writePrivateFile } from "../../transport/system/home.ts";
 import { DEFAULTS } from "../config/config.ts";
 import { grantTrust } from "../config/trust.ts";
 import type { Context } from "../context.ts";
 
 export async function show({ config: { values, global, project }, output }: Context): Promise<void> {
-  // These two hold secrets.
-  const { auth, mcpServers: _, ...shown } = values;
+  // These hold secrets.
+  const { auth, mcpServers: _, bus, webhooks, ...shown } = values;
   const json = {
     ...shown,
+    bus: chooseBus(undefined, {}, bus)?.servers,
+    webhooks: webhooks?.map(({ url, events }) => ({ origin: new URL(url).origin, events })),
     authMethods: Object.keys(auth).sort(),
     paths: { global: global.path, project: project.path },
     loaded: { global: global.text !== undefined, project: project.text !== undefined },

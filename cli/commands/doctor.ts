@@ -1,6 +1,5 @@
 import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { requireStoreRoom } from "../../client/admission.ts";
 import { agentByName } from "../../client/agents.ts";
 import { runTrial } from "../../client/compare.ts";
 import { checkedPrompt, prepareWork } from "../../client/work.ts";
@@ -23,7 +22,7 @@ interface Finding {
 const ok = (detail: string): Finding => ({ status: "ok", detail });
 
 /** In order: later checks use what earlier ones have loaded. One that throws has failed. */
-const CHECKS: Record<string, (context: Context) => Finding | undefined | Promise<Finding>> = {
+const CHECKS: Record<string, (context: Context) => Finding | undefined | Promise<Finding | undefined>> = {
   node() {
     const supported = compareVersions(process.versions.node, "20.19.0") >= 0;
     return supported
@@ -36,7 +35,7 @@ const CHECKS: Record<string, (context: Context) => Finding | undefined | Promise
     return ok(files.map(({ path }) => path).join(", ") || "no files; the defaults apply");
   },
   async bus(context) {
-    const { server, version } = (await context.sessions()).connection.record;
+    const { server, version } = (await (await context.buses()).local()).record;
     const detail = `nats-server ${server.version}, supervisor ${version}`;
     if (version !== PRODUCT.version)
       return { status: "warn", detail, fix: `This CLI is ${PRODUCT.version}. Run \`acpbus supervisor stop\`.` };
@@ -49,10 +48,16 @@ const CHECKS: Record<string, (context: Context) => Finding | undefined | Promise
   },
   async store(context) {
     const { root } = context.home;
-    await requireStoreRoom((await context.sessions()).connection, 0);
+    await (await (await context.buses()).local()).requireRoom(0);
     return statSync(root).mode & 0o022
       ? { status: "fail", detail: `others can write to ${root}`, fix: `Run chmod 700 on it.` }
       : ok(root);
+  },
+  async farm(context) {
+    const buses = await context.buses();
+    if (!buses.membership) return undefined;
+    const { hosts } = (await buses.farm()).roster;
+    return ok(`${hosts.filter(({ state }) => state === "online").length} of ${hosts.length} hosts online`);
   },
   async turn(context) {
     const prepare = async () => ({
@@ -63,7 +68,7 @@ const CHECKS: Record<string, (context: Context) => Finding | undefined | Promise
     const { reply, outcome } = await runTrial(
       { agent: DEMO_AGENT, cwd: context.cwd },
       prepare,
-      () => context.sessions(),
+      { sessions: () => context.sessions() },
       new AbortController().signal,
     );
     return reply === "ok"

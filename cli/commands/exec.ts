@@ -16,11 +16,8 @@ export async function exec(context: Context): Promise<number> {
   const prompt = await readPrompt(context, context.args);
   const work = await workFor(context, { interactive: true });
   const spec = { agent: context.agent.key, cwd: context.cwd, options };
-  return withOneShot(
-    spec,
-    { kind: "prompt", prompt, settings, ...work },
-    () => context.sessions(),
-    (submit) => showTurn(context, submit, { owned: true }),
+  return withOneShot(spec, { kind: "prompt", prompt, settings, ...work }, context.route, (submit) =>
+    showTurn(context, submit, { owned: true }),
   );
 }
 

@@ -11,8 +11,10 @@ const KINDS: string[] = RULE_KINDS.filter((kind) => kind !== "*");
 
 export async function check(context: Context): Promise<void> {
   const { flags, cwd, home, output } = context;
-  const [kind = flags.command === undefined ? "" : "execute", ...targets] =
-    flags.kind === undefined ? context.args : [flags.kind, ...context.args];
+  const [kind = flags.command === undefined ? "" : "execute", ...targets] = [
+    ...(flags.kind?.slice(-1) ?? []),
+    ...context.args,
+  ];
   if (!KINDS.includes(kind))
     throw usageError(
       `Name the request's kind: one of ${KINDS.join(", ")}.`,

@@ -44,7 +44,7 @@ export async function prompt(context: Context): Promise<number | void> {
 }
 
 export async function cancel(context: Context): Promise<void> {
-  const session = await (await context.storedSessions())?.nearest(context.scope());
+  const session = await context.find((sessions) => sessions.nearest(context.scope()));
   const cancelled = (await session?.cancelCurrent()) ?? false;
   const text = cancelled ? "cancel requested" : "nothing to cancel";
   await context.output.result({
@@ -71,12 +71,12 @@ export async function wait(context: Context): Promise<number> {
 export async function sessionOfRequest(context: Context, requestId: string): Promise<BusSession | undefined> {
   const sessionId = sessionIdOf(requestId);
   if (!sessionId) throw usageError(`"${requestId}" is not a request id.`, "`prompt --no-wait` prints one.");
-  return (await context.storedSessions())?.byId(sessionId);
+  return (await context.buses()).byId(sessionId);
 }
 
-function bannerOf({ state: { spec, lastTurn }, activity }: BusSession, cwd: string): string {
+function bannerOf({ state: { spec, lastTurn }, activity, connection, isShared }: BusSession, cwd: string): string {
   const routed = spec.cwd === cwd ? "" : ` (routed from ./${relative(spec.cwd, cwd)})`;
   const isUp = activity === "ready" || activity === "working" || activity === "asking";
   const agent = isUp ? "connected" : lastTurn && activity !== "starting" ? "needs reconnect" : "starting";
-  return `session ${spec.name ?? "cwd"} (${spec.id}) · ${spec.cwd}${routed} · agent ${agent}`;
+  return `session ${spec.name ?? "cwd"} (${spec.id}) · ${isShared ? `${connection.nameOf(spec.home)}:` : ""}${spec.cwd}${routed} · agent ${agent}`;
 }

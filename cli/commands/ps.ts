@@ -1,19 +1,20 @@
 import { BusSession } from "../../client/bus-session.ts";
-import type { Sessions } from "../../client/sessions.ts";
 import { isOpen } from "../../model/session.ts";
-import { inboxSizes } from "../../transport/bus/inbox.ts";
+import { busySessions } from "../../transport/bus/inbox.ts";
 import { isoTime } from "../../model/time.ts";
 import type { Context } from "../context.ts";
+import { everySession } from "../find-session.ts";
 import { clipped } from "../render/inert.ts";
 import { table } from "../render/table.ts";
 
 export async function ps(context: Context): Promise<void> {
-  const sessions = await context.storedSessions();
-  const rows = sessions ? await describeSessions(context, sessions) : [];
+  const rows = await describeSessions(context);
+  const isFarm = rows.some(({ on }) => on);
   const cells = rows.map((row) => [
     row.id,
     clipped(row.agent, 40),
     row.name,
+    ...(isFarm ? [row.host && row.host !== row.on ? `${row.on} (${row.host})` : row.on] : []),
     row.state,
     row.queueDepth,
     row.agentPid,
@@ -24,20 +25,21 @@ export async function ps(context: Context): Promise<void> {
     json: rows,
     text:
       rows.length > 0
-        ? table(["session", "agent", "name", "state", "queued", "pid", "last used", "cwd"], cells)
+        ? table(
+            ["session", "agent", "name", ...(isFarm ? ["on"] : []), "state", "queued", "pid", "last used", "cwd"],
+            cells,
+          )
         : "No sessions",
     quiet: rows.map(({ id }) => id),
   });
 }
 
-async function describeSessions(context: Context, sessions: Sessions) {
-  const { connection } = sessions;
-  const states = await sessions.list(
-    (state) => (context.flags.all || isOpen(state)) && context.includesAgent(state.spec.agent),
-  );
-  const busy = await inboxSizes(connection.bus, connection.record.host);
+async function describeSessions(context: Context) {
+  const found = await everySession(context, (state) => context.flags.all || isOpen(state));
+  const buses = [...new Set(found.map(({ connection }) => connection.bus))];
+  const busy = new Set((await Promise.all(buses.map((bus) => busySessions(bus)))).flatMap((keys) => [...keys]));
   return Promise.all(
-    states.map(async (state) => {
+    found.map(async ({ connection, state }) => {
       const session = new BusSession(connection, state);
       const { id, agent, name, cwd, home } = state.spec;
       const { activity } = session;
@@ -47,8 +49,10 @@ async function describeSessions(context: Context, sessions: Sessions) {
         name,
         cwd,
         home,
+        on: connection.nameOf(home),
+        host: session.isShared && activity !== "dormant" ? state.owner?.name : undefined,
         state: activity,
-        queueDepth: busy.has(id) ? await session.queueDepth() : 0,
+        queueDepth: busy.has(session.key) ? await session.queueDepth() : 0,
         requestId: state.openTurn?.requestId,
         agentPid: activity === "dormant" ? undefined : state.agent?.pid,
         lastUsedAt: isoTime(state.lastUsedAt),

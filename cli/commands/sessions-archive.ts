@@ -48,7 +48,8 @@ export async function importSessions(context: Context): Promise<number | void> {
   const cwd = context.flags.cwd === undefined ? realDirectory(homedir(), cwd_relative) : context.cwd;
   const scope = { agent: agentFor(context, archive), cwd, name: context.scope().name ?? (name || undefined) };
 
-  const sessions = await context.sessions();
+  const sessions = await context.sessions(scope);
+  await sessions.requireOffer(scope);
   const [twin] = await sessions.list(({ acpSessionId }) => acpSessionId === record.acp_session_id);
   if (twin)
     throw usageError(
@@ -80,7 +81,8 @@ export async function importSessions(context: Context): Promise<number | void> {
     await session.close();
     throw scopeTaken;
   }
-  if (!existsSync(cwd)) context.output.banner(`${cwd} does not exist here. Create it before prompting this session.`);
+  if (!sessions.remote && !existsSync(cwd))
+    context.output.banner(`${cwd} does not exist here. Create it before prompting this session.`);
   await context.output.result({
     json: { action: "session_imported", record_id: spec.id, cwd },
     text: `imported session ${spec.id} at ${cwd}`,

@@ -2,7 +2,7 @@ import type { ListSessionsResponse } from "@agentclientprotocol/sdk";
 import { resolve } from "node:path";
 import { installedLaunch } from "../../client/agents.ts";
 import { readTranscript } from "../../client/history.ts";
-import { perform } from "../../client/request.ts";
+import { valueOf } from "../../client/request.ts";
 import { camelCased, diskRecord } from "../../model/acpx/record.ts";
 import { usageError } from "../../model/errors.ts";
 import { isOpen, type SessionState } from "../../model/session.ts";
@@ -13,21 +13,30 @@ import { workFor } from "../work-options.ts";
 
 export async function list(context: Context): Promise<void> {
   const { flags, agent, home } = context;
-  const sessions = await context.storedSessions();
-  const states = (await sessions?.list(({ spec }) => spec.agent === agent.key)) ?? [];
+  const found = [];
+  for await (const sessions of (await context.buses()).homes(flags.on))
+    for (const state of await sessions.list(({ spec }) => spec.agent === agent.key))
+      found.push({ state, connection: sessions.connection });
+  const states = found.map(({ state }) => state);
   const wantsAgent = flags.cursor !== undefined || flags["filter-cwd"] !== undefined;
   // An agent is not started, much less installed, only to learn again that it has no list.
   const known = states[0]?.facts.capabilities;
-  const mayList = installedLaunch(agent, home, process.env.PATH) && (!known || known.sessionCapabilities?.list);
+  const mayList =
+    flags.on === undefined &&
+    installedLaunch(agent, home, process.env.PATH) &&
+    (!known || known.sessionCapabilities?.list);
   if (!flags.local && (wantsAgent || mayList) && (await listFromAgent(context))) return;
   if (wantsAgent)
     throw usageError("--cursor and --filter-cwd need an agent that can list its sessions, and this one cannot.");
 
   if (context.output.format === "json") {
-    const { bus, record } = sessions?.connection ?? {};
     // A record at a time, since each holds its whole conversation.
-    for (const [index, state] of states.entries()) {
-      const full = diskRecord(state, await readTranscript(bus!, state), state.owner?.boot === record!.boot);
+    for (const [index, { state, connection }] of found.entries()) {
+      const full = diskRecord(
+        state,
+        await readTranscript(connection.bus, state),
+        connection.isLive(state.owner?.boot ?? ""),
+      );
       await context.output.write(`${index === 0 ? "[" : ","}${JSON.stringify(camelCased(full))}`);
     }
     return context.output.write(states.length === 0 ? "[]\n" : "]\n");
@@ -42,9 +51,11 @@ async function listFromAgent(context: Context): Promise<boolean> {
   const { cursor, "filter-cwd": filter } = context.flags;
   const cwd = filter === undefined ? undefined : resolve(context.cwd, filter);
   const command = { kind: "list", cursor, cwd, ...(await workFor(context)) } as const;
-  const { withLocalSession } = await import("../../client/one-shot.ts");
-  const answer = await withLocalSession({ agent: context.agent.key, cwd: context.cwd }, (channel) =>
-    perform(channel, command),
+  const { withOneShot } = await import("../../client/one-shot.ts");
+  // Another host lists only within a directory that it offers.
+  const spec = { agent: context.agent.key, cwd: (context.flags.on !== undefined && cwd) || context.cwd };
+  const answer = await withOneShot(spec, command, context.route, async (submit) =>
+    valueOf(await (await submit()).follow()),
   );
   if (!answer) return false;
   const { sessions = [], nextCursor, _meta } = answer as ListSessionsResponse;

@@ -16,12 +16,14 @@ export async function prune(context: Context): Promise<void> {
     parseDate(flags.before),
     Date.now() - (numberFlag(flags, "older-than") ?? -Infinity) * DAY_MS,
   );
-  const sessions = await context.storedSessions();
-  const closed =
-    (await sessions?.stored(
-      (state) => state.spec.agent === agent.key && (state.closedAt ?? abandonedAt(state) ?? Infinity) < cutoff,
-    )) ?? [];
-  if (!dryRun) for (const state of closed) await pruneSession(sessions!.connection, state);
+  const closed: SessionState[] = [];
+  for await (const sessions of (await context.buses()).homes(flags.on)) {
+    const isOld = (state: SessionState) => (state.closedAt ?? abandonedAt(state) ?? Infinity) < cutoff;
+    for (const state of await sessions.stored((state) => state.spec.agent === agent.key && isOld(state))) {
+      if (!dryRun) await pruneSession(sessions, state);
+      closed.push(state);
+    }
+  }
   // A session whose agent never started was never listed, so its going is not reported either.
   const listed = closed.filter(({ acpSessionId, spec }) => acpSessionId && !spec.oneShot);
   const pruned = listed.map(({ spec }) => spec.id);
@@ -47,7 +49,7 @@ export async function prune(context: Context): Promise<void> {
 
 /** For the session of an `exec` that was killed after its turn, when the supervisor no longer watched it. */
 function abandonedAt({ spec, openTurn, lastUsedAt }: SessionState): number | undefined {
-  return spec.oneShot && !openTurn && !isRunning(spec.oneShot) ? lastUsedAt : undefined;
+  return spec.oneShot && "pid" in spec.oneShot && !openTurn && !isRunning(spec.oneShot) ? lastUsedAt : undefined;
 }
 
 /** Only ISO dates: guessing at 01/02/2027 could delete the wrong month. */

@@ -1,17 +1,20 @@
-import { existsSync } from "node:fs";
 import type { BusSession } from "../../client/bus-session.ts";
 import type { Opening } from "../../client/sessions.ts";
+import type { WorktreeFate } from "../../model/session.ts";
 import type { Context } from "../context.ts";
 import { exactSession, idsOf } from "../find-session.ts";
 import { inert } from "../render/inert.ts";
+import { WAITING_FOR_SLOT } from "../show-turn.ts";
 import { budgetOf, requireDirectory, sessionOptions, workFor } from "../work-options.ts";
 
 export async function create(context: Context): Promise<void> {
   const [scope, opening] = [context.scope(), openingOf(context)];
   // Bad flags and a missing agent are found before anything is started.
   const work = await opening.work();
-  const { session, replaced } = await (await context.sessions()).create(scope, { ...opening, work: async () => work });
-  if (replaced) keptWorktree(context, replaced);
+  const { session, replaced, fate } = await (
+    await context.sessions(scope)
+  ).create(scope, { ...opening, work: async () => work });
+  keptWorktree(context, fate);
   await announce(context, session, {
     created: true,
     remark: replaced && `replaced ${replaced.sessionId}`,
@@ -21,7 +24,7 @@ export async function create(context: Context): Promise<void> {
 
 export async function ensure(context: Context): Promise<void> {
   const [scope, opening] = [context.scope(), openingOf(context)];
-  const sessions = await context.sessions();
+  const sessions = await context.sessions(scope);
   const nearest = await sessions.nearest(scope);
   const { session, created } = nearest
     ? { session: await sessions.join(nearest, opening), created: false }
@@ -31,19 +34,16 @@ export async function ensure(context: Context): Promise<void> {
 
 export async function close(context: Context): Promise<void> {
   const session = await exactSession(context, "open");
-  await session.close();
-  const worktree = keptWorktree(context, session);
+  const worktree = keptWorktree(context, await session.close());
   await context.output.result({
     json: { action: "session_closed", ...idsOf(session.state), worktree },
     text: session.sessionId,
   });
 }
 
-function keptWorktree({ output }: Context, { state }: BusSession): string | undefined {
-  const root = state.spec.worktree?.root;
-  if (!root || !existsSync(root)) return undefined;
-  output.banner(`kept the worktree, which holds changes: ${root}`);
-  return root;
+function keptWorktree({ output }: Context, { kept }: WorktreeFate = {}): string | undefined {
+  if (kept) output.banner(`kept the worktree, which holds changes: ${kept}`);
+  return kept;
 }
 
 function openingOf(context: Context): Opening {
@@ -55,7 +55,10 @@ function openingOf(context: Context): Opening {
     worktree: context.flags.worktree,
     work: () => workFor(context),
     onEvents: (events) =>
-      events.forEach((event) => event.type === "agent.stderr" && context.output.stderr(inert(event.text))),
+      events.forEach((event) => {
+        if (event.type === "agent.stderr") context.output.stderr(inert(event.text));
+        else if (event.type === "agent.deferred") context.output.progress(WAITING_FOR_SLOT);
+      }),
   };
 }
 

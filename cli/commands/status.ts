@@ -18,7 +18,7 @@ const SUMMARIES: Record<Activity, string> = {
 
 export async function status(context: Context): Promise<void> {
   const scope = context.scope();
-  const session = await (await context.storedSessions())?.open(scope);
+  const session = await context.find((sessions) => sessions.open(scope));
   if (!session) {
     const unknown = { pid: null, status: "no-session", model: null, mode: null, uptime: null, lastPromptTime: null };
     return context.output.result({
@@ -40,7 +40,8 @@ export async function status(context: Context): Promise<void> {
     uptime: live?.agent && clock(Date.now() - live.agent.startedAt),
     lastPromptTime: isoTime(state.lastTurn?.at),
   };
-  const queue = { state: activity, queueDepth: await session.queueDepth() };
+  const host = session.isShared ? { host: live?.owner?.name ?? null } : undefined;
+  const queue = { state: activity, queueDepth: await session.queueDepth(), ...host };
   const exit = died && { exitCode: died.code ?? undefined, signal: died.signal ?? undefined };
   const commands = facts.commands?.map(({ name }) => name);
   await context.output.result({

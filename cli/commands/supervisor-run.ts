@@ -5,6 +5,7 @@ import { lockCurrentDirectory } from "../../transport/server/lock.ts";
 import { makePrivateDirectory } from "../../transport/system/home.ts";
 import { ProcessTree } from "../../transport/system/process-tree.ts";
 import type { Context } from "../context.ts";
+import { loadHostSettings } from "../host-settings.ts";
 
 export async function run({ home, flags, output }: Context): Promise<number | void> {
   const onDemand = flags["on-demand"] === true;
@@ -24,6 +25,7 @@ export async function run({ home, flags, output }: Context): Promise<number | vo
     await runSupervisor({
       home,
       onDemand,
+      loadSettings: (loan) => loadHostSettings(home, flags.bus, loan),
       progress: (line) => (onDemand ? tellStarter({ progress: line }) : output.progress(line)),
       onServing: () => onDemand && tellStarter({ settled: "serving" }),
     });

@@ -1,5 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
+import { LocalConnection } from "../../client/local-connection.ts";
+import { AcpbusError, failureOf, messageOf, runtimeError } from "../../model/errors.ts";
 import type { ActorNode } from "../../model/supervision.ts";
 import { decode } from "../../transport/bus/codec.ts";
 import { subjects } from "../../transport/bus/subjects.ts";
@@ -13,7 +15,11 @@ import { fields } from "../render/table.ts";
 const STOP_LIMIT_MS = 20_000;
 
 export async function start(context: Context): Promise<void> {
-  await context.sessions();
+  // It starts even with a broken config, so that the sessions can be reached.
+  await context.loadConfig().catch((error) => context.output.note(messageOf(error)));
+  const buses = await context.buses();
+  if (buses.membership && context.config) await (await import("./farm-member.ts")).serveFarm(context);
+  else await buses.local();
   await status(context);
 }
 
@@ -28,11 +34,11 @@ export async function status(context: Context): Promise<void> {
       quiet: state.status,
     });
   }
-  const { connection } = await context.sessions();
+  const connection = await LocalConnection.open();
   const reply = await connection.bus.retry(({ nats }) =>
     nats.request(subjects.supervisor(connection.record.host, "tree"), undefined, { timeout: 5000 }),
   );
-  const actors = decode<ActorNode>(reply.data);
+  const { farm, ...actors } = decode<ActorNode>(reply.data);
   const { supervisor, server, port, version, host } = connection.record;
   const facts = {
     status: "running",
@@ -43,6 +49,7 @@ export async function status(context: Context): Promise<void> {
     version,
     host,
     home: home.root,
+    ...(farm && { farm }),
   };
   await output.result({
     json: { action: "supervisor_status", running: true, ...facts, actors },
@@ -68,6 +75,41 @@ export async function stop({ home, output }: Context): Promise<void> {
     json: { action: "supervisor_stopped", stopped },
     text: stopped ? "supervisor stopped" : "supervisor is not running",
   });
+}
+
+export async function drain({ home, flags, output }: Context): Promise<void> {
+  const record = liveRecord(home);
+  if (record) {
+    const connection = await LocalConnection.open();
+    // The supervisor may be gone before it has answered, and must not be started again for that.
+    connection.waiting++;
+    markStopped(home);
+    await connection.ask("drain", {}).catch((error) => {
+      if (failureOf(error).detailCode !== "SUPERVISOR_STOPPED") throw error;
+    });
+    await connection.close();
+    output.banner("draining: running turns finish, and no new one starts");
+    const seconds = numberFlag(flags, "timeout", { positive: true }) ?? Infinity;
+    for (const deadline = Date.now() + seconds * 1000; isRunning(record.supervisor); await sleep(20)) {
+      if (Date.now() > deadline)
+        throw new AcpbusError({
+          code: "TIMEOUT",
+          origin: "cli",
+          message: `Turns are still running after ${seconds} s, and the drain goes on.`,
+          hint: "`acpbus supervisor stop` interrupts them.",
+        });
+    }
+  }
+  await output.result({
+    json: { action: "supervisor_drained", drained: Boolean(record) },
+    text: record ? "supervisor drained and stopped" : "supervisor is not running",
+  });
+}
+
+export async function metrics({ home, output }: Context): Promise<void> {
+  if (!liveRecord(home))
+    throw runtimeError("SUPERVISOR_STOPPED", "The supervisor is not running.", "Run `acpbus supervisor start`.");
+  await output.write(await (await LocalConnection.open()).ask("metrics", {}));
 }
 
 export async function logs({ home, flags, output }: Context): Promise<void> {

@@ -1,5 +1,6 @@
 import { addTotals, NO_USAGE, TOKEN_KINDS, type UsageTotals } from "../../model/usage.ts";
 import type { Context } from "../context.ts";
+import { everySession } from "../find-session.ts";
 import { clipped } from "../render/inert.ts";
 import { table } from "../render/table.ts";
 import { describeCost, tokenCell } from "../render/usage.ts";
@@ -15,7 +16,7 @@ const COLUMNS = {
 type Row = { labels: Record<string, string | null> } & UsageTotals;
 
 export async function usage(context: Context): Promise<void> {
-  const states = (await (await context.storedSessions())?.list(({ spec }) => context.includesAgent(spec.agent))) ?? [];
+  const states = (await everySession(context, () => true)).map(({ state }) => state);
   const groups = { agent: new Map<string, Row>(), session: new Map<string, Row>(), day: new Map<string, Row>() };
   let total = NO_USAGE;
   for (const { spec, usage: days } of states) {

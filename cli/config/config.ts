@@ -1,14 +1,21 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import type { McpServer } from "@agentclientprotocol/sdk";
+import { agentByCommand, agentByName, type AgentChoice } from "../../client/agents.ts";
 import { DEFAULT_TTL_MS } from "../../client/work.ts";
 import { canonicalAgentName, DEFAULT_AGENT } from "../../model/agents.ts";
+import { splitCommandLine } from "../../model/command-line.ts";
 import { DEFAULT_QUEUE_DEPTH, MIB } from "../../model/limits.ts";
 import { combinePolicies } from "../../model/permissions.ts";
 import { acpxHome, type Home, PROJECT_CONFIG_NAMES } from "../../transport/system/home.ts";
-import { readUserFile } from "../user-files.ts";
-import type { ConfigFile } from "./schema.ts";
+import { badInput, readUserFile } from "../user-files.ts";
+import type { ConfigFile, McpServerEntry } from "./schema.ts";
 
 export const MAX_CONFIG_BYTES = MIB;
+
+/** They are about the host, and a cloned folder must have no say in them. */
+const HOST_KEYS = ["maxAgents", "offer", "bus", "hostName", "webhooks", "metrics"] as const;
+type Optional = "permissionPolicy" | (typeof HOST_KEYS)[number];
 
 export const DEFAULTS: Values = {
   defaultAgent: DEFAULT_AGENT,
@@ -24,9 +31,10 @@ export const DEFAULTS: Values = {
   mcpServers: [],
   disableExec: false,
   permissionPolicy: undefined,
+  ...Object.fromEntries(HOST_KEYS.map((key) => [key, undefined])),
 };
 
-export type Values = Required<Omit<ConfigFile, "$schema" | "permissionPolicy">> & Pick<ConfigFile, "permissionPolicy">;
+export type Values = Required<Omit<ConfigFile, "$schema" | Optional>> & Pick<ConfigFile, Optional>;
 
 export interface Layer {
   path: string;
@@ -45,14 +53,40 @@ export interface Config {
 
 /** The project's file over the user's, over the defaults. Where one of ours is absent, acpx's is read in its place. */
 export async function loadConfig(home: Home, cwd: string): Promise<Config> {
-  const global = await readLayer(join(home.root, "config.json"), join(acpxHome(), "config.json"));
+  const { own, global } = await readOwnConfig(home);
   const project = await readProjectLayer(cwd);
-  const own = merge(DEFAULTS, global.values);
   return { values: merge(own, project.values), own, global, project };
 }
 
-export function readProjectLayer(directory: string): Promise<Layer> {
-  return readLayer(join(directory, PROJECT_CONFIG_NAMES[0]!), join(directory, PROJECT_CONFIG_NAMES[1]!));
+export async function readOwnConfig(home: Home): Promise<Pick<Config, "own" | "global">> {
+  const global = await readLayer(join(home.root, "config.json"), join(acpxHome(), "config.json"));
+  return { global, own: merge(DEFAULTS, global.values) };
+}
+
+export async function readProjectLayer(directory: string): Promise<Layer> {
+  const layer = await readLayer(join(directory, PROJECT_CONFIG_NAMES[0]!), join(directory, PROJECT_CONFIG_NAMES[1]!));
+  const key = HOST_KEYS.find((name) => layer.values[name] !== undefined);
+  if (!key) return layer;
+  throw badInput(
+    { name: layer.path, code: "RUNTIME" },
+    `"${key}" cannot be set by a project`,
+    "Move it to your own config file.",
+  );
+}
+
+/** The agent of that name in the config, or else the built-in one. */
+export function configuredAgent({ agents }: Values, name: string): AgentChoice & { settleMs?: number } {
+  const key = canonicalAgentName(name);
+  if (!Object.hasOwn(agents, key)) return agentByName(name);
+  const { argv, command = "", args, settleMs } = agents[key]!;
+  return { ...agentByCommand(argv ?? (args ? [command, ...args] : splitCommandLine(command))), settleMs };
+}
+
+/** ACP requires the lists that a config may leave out. */
+export function toAcp(server: McpServerEntry): McpServer {
+  if ("url" in server) return { ...server, headers: server.headers ?? [] };
+  const { name, command, args = [], env = [], _meta } = server;
+  return { name, command, args, env, _meta };
 }
 
 async function readLayer(ours: string, theirs: string): Promise<Layer> {

@@ -2,6 +2,7 @@ import * as z from "zod/mini";
 import { NON_INTERACTIVE_POLICIES, PERMISSION_MODES } from "../../model/permissions.ts";
 import { policySchema } from "../../model/rules/schema.ts";
 import { described, text } from "../../model/schemas.ts";
+import { hostKeys } from "./host-schema.ts";
 
 const seconds = z.number().check(z.gte(0), z.lte(2_000_000));
 const pairs = z.optional(z.array(z.strictObject({ name: text, value: z.string() })));
@@ -57,6 +58,7 @@ export const configSchema = z.strictObject({
   agents: described("Agents by name. They override the built-in ones.", z.record(z.string(), agent)),
   auth: described("Secrets by ACP auth method id.", z.record(z.string(), text)),
   mcpServers: described("MCP servers that each session gets.", mcpServers),
+  ...hostKeys,
 });
 
 export type ConfigFile = z.infer<typeof configSchema>;

@@ -1,5 +1,5 @@
 import type { Channel } from "../../model/channel.ts";
-import type { Caller, RunOptions, Work } from "../../model/commands.ts";
+import type { RunOptions, Work } from "../../model/commands.ts";
 import type { Permissions } from "../../model/permissions.ts";
 import type { SessionState } from "../../model/session.ts";
 import type { TokenUsage } from "../../model/usage.ts";
@@ -12,9 +12,7 @@ export interface RuntimeSession {
   permissionHandler?(): AcpPermissionHandler | undefined;
   state(): Promise<SessionState>;
   usageByRequest(): Promise<Record<string, TokenUsage>>;
-  work(
-    extra?: Pick<RunOptions, "timeoutMs"> & Pick<Permissions, "asks">,
-  ): Promise<{ options: RunOptions; caller: Caller }>;
+  work(extra?: Pick<RunOptions, "timeoutMs"> & Pick<Permissions, "asks">): Promise<Omit<Work, "kind">>;
   cancelCurrent(): Promise<unknown>;
   /** Has `check` run when the request leaves the queue. If it throws, the request fails. */
   guard?(requestId: string, check: () => void): void;

@@ -2,11 +2,11 @@ import type { WatchEvent } from "../../model/watch.ts";
 import type { AgentRegistry } from "../agent-registry.ts";
 import type { AgentChoice } from "../agents.ts";
 import type { BusSession } from "../bus-session.ts";
-import { Connection } from "../connection.ts";
+import { Buses } from "../buses.ts";
 import { realDirectory } from "../directory.ts";
 import { readTranscript } from "../history.ts";
 import type { WatchOptions, WorkOptions } from "../options.ts";
-import { Sessions } from "../sessions.ts";
+import type { Sessions } from "../sessions.ts";
 import { watchSession } from "../watch.ts";
 import { prepareWork } from "../work.ts";
 import { chooseAgent, Runtime } from "./base.ts";
@@ -30,7 +30,7 @@ type SharedSession = RuntimeSession & { channel: BusSession };
 export class SharedAcpRuntime extends Runtime {
   private readonly options: SharedAcpRuntimeOptions;
   private readonly known = new Map<string, Promise<SharedSession>>();
-  private connected?: Promise<Sessions>;
+  private readonly buses = new Buses({});
 
   constructor(options: SharedAcpRuntimeOptions) {
     super();
@@ -79,7 +79,7 @@ export class SharedAcpRuntime extends Runtime {
   /** Only disconnects. Sessions and their turns go on. */
   async shutdown(): Promise<void> {
     this.isShutDown = true;
-    await (await this.connected)?.connection.close();
+    await this.buses.close();
   }
 
   /** @internal */
@@ -99,13 +99,7 @@ export class SharedAcpRuntime extends Runtime {
   }
 
   private sessions(): Promise<Sessions> {
-    return (this.connected ??= Connection.open().then(
-      (connection) => new Sessions(connection),
-      (error) => {
-        this.connected = undefined;
-        return rethrowAs("ACP_BACKEND_UNAVAILABLE")(error);
-      },
-    ));
+    return this.buses.sessions().catch(rethrowAs("ACP_BACKEND_UNAVAILABLE"));
   }
 
   private scope({ sessionKey, cwd = "." }: Pick<AcpRuntimeEnsureInput, "sessionKey" | "cwd">, agent: AgentChoice) {

@@ -3,19 +3,20 @@ import type { AgentFacts } from "../agent-facts.ts";
 import { AGENTS } from "../agents.ts";
 import type { Quirks } from "../quirks.ts";
 import type { Failure } from "../errors.ts";
-import type { PermissionPolicy, Permissions } from "../permissions.ts";
+import type { Limits, PermissionPolicy, Permissions } from "../permissions.ts";
 import { isObject, parseJson } from "../wire.ts";
 
 /** Whether anything is refused outright. */
-export function denies({ mode, policy = {} }: Pick<Permissions, "mode" | "policy">): boolean {
+export function denies({ mode, policy = {}, ceiling }: Limits): boolean {
   return (
+    (ceiling !== undefined && isRestricted(ceiling)) ||
     mode === "deny-all" ||
     policy.defaultAction === "deny" ||
     Boolean(policy.autoDeny?.length || policy.rules?.some((rule) => rule.deny))
   );
 }
 
-export function isRestricted(permissions: Permissions): boolean {
+export function isRestricted(permissions: Limits): boolean {
   const { mode, policy = {} } = permissions;
   const escalates =
     policy.defaultAction === "escalate" || Boolean(policy.escalate?.length || policy.rules?.some((rule) => rule.ask));
@@ -55,7 +56,7 @@ export function refusalToRun(
  * no `quirks` known, every such variable is set. What the caller's own value denies stays denied.
  */
 export function askingEnvironment(
-  permissions: Permissions,
+  permissions: Limits,
   env: Record<string, string>,
   quirks: Quirks | undefined,
 ): Record<string, string> {

@@ -3,7 +3,8 @@ import {
   decideByKeys,
   decideByMode,
   type Decision,
-  type Permissions,
+  describeDecider,
+  type Limits,
   type Verdict,
 } from "../permissions.ts";
 import { type Need, needsOf } from "./needs.ts";
@@ -17,18 +18,25 @@ const STRICTEST_FIRST: Verdict[] = ["deny", "ask", "allow"];
  * is decided, and the strictest verdict stands. For each: deny rules, ask rules, allow rules, acpx's keys, the mode.
  */
 export class Engine {
-  private readonly permissions: Permissions;
+  private readonly permissions: Limits;
+  private readonly ceiling?: Engine;
   private readonly place: Place;
   private readonly rules: Rule[];
   private readonly byKind = new Map<string, Record<Verdict, Rule[]>>();
 
-  constructor(permissions: Permissions, place: Place) {
+  constructor(permissions: Limits, place: Place) {
+    this.ceiling = permissions.ceiling && new Engine(permissions.ceiling, place);
     this.permissions = permissions;
     this.place = place;
     this.rules = (permissions.policy?.rules ?? []).map((rule) => new Rule(rule, place));
   }
 
   decide(action: Action): Decision {
+    const host = this.ceiling?.decide(action);
+    if (host && host.verdict !== "allow") {
+      const by = { source: "host", detail: describeDecider(host.by), subject: host.by.subject } as const;
+      return { verdict: "deny", by: host.by.source === "guard" ? host.by : by };
+    }
     const decisions = needsOf(action, this.place, (kind) => this.forbidsFiles(kind)).flatMap(
       (need) => this.decideNeed(need, action) ?? [],
     );

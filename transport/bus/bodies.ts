@@ -6,17 +6,17 @@ import { BODY_BUCKET } from "./subjects.ts";
 setSha256Backend("native");
 
 // Inbox entries that are too large for one message, by request id. The bucket is made on first use.
-const bucket = ({ js }: Link) => new Objm(js).create(BODY_BUCKET);
+export const bodyBucket = ({ js }: Link, replicas = 1) => new Objm(js).create(BODY_BUCKET, { replicas });
 
 export async function putBody(bus: Bus, name: string, bytes: Uint8Array): Promise<void> {
   await bus.retry(async (link) =>
-    (await bucket(link)).putBlob({ name, options: { max_chunk_size: 512 * 1024 } }, bytes),
+    (await bodyBucket(link)).putBlob({ name, options: { max_chunk_size: 512 * 1024 } }, bytes),
   );
 }
 
 export async function getBody(bus: Bus, name: string): Promise<Uint8Array> {
   const bytes = await bus.retry(async (link) => {
-    const download = (await bucket(link)).getBlob(name);
+    const download = (await bodyBucket(link)).getBlob(name);
     // A download does not notice that its connection has gone.
     const lost = link.nats.closed().then(() => Promise.reject(new Error("connection lost")));
     return Promise.race([download, lost]);
@@ -26,5 +26,5 @@ export async function getBody(bus: Bus, name: string): Promise<Uint8Array> {
 }
 
 export async function deleteBody(bus: Bus, name: string): Promise<void> {
-  await bus.retry(async (link) => (await bucket(link)).delete(name));
+  await bus.retry(async (link) => (await bodyBucket(link)).delete(name));
 }

@@ -1,8 +1,16 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { jetstream, JetStreamApiError, type JetStreamClient, type JetStreamManager } from "@nats-io/jetstream";
 import { type KV, Kvm } from "@nats-io/kv";
-import { connect, type Msg, type NatsConnection, type Subscription } from "@nats-io/transport-node";
+import {
+  connect,
+  type Msg,
+  type MsgHdrs,
+  type NodeConnectionOptions,
+  type NatsConnection,
+  type Subscription,
+} from "@nats-io/transport-node";
 import { AcpbusError, messageOf, runtimeError } from "../../model/errors.ts";
+import { type BusRecord, LOCAL_USER } from "../server/record.ts";
 import { INDEX_BUCKET } from "./subjects.ts";
 
 /** One connection, and the JetStream handles on it. */
@@ -13,11 +21,31 @@ export interface Link {
   index: KV;
 }
 
+export type Address = NodeConnectionOptions;
+
+/** Accepts this certificate and no other, whatever name the server is reached by. */
+export const pinned = (certificate: string) => ({ ca: certificate, checkServerIdentity() {} });
+
+export function localAddress({ port, token, hub }: Pick<BusRecord, "port" | "token" | "hub">): Address {
+  if (!hub) return { servers: `127.0.0.1:${port}`, token };
+  return { servers: `${hub.host}:${port}`, user: LOCAL_USER, pass: token, tls: pinned(hub.certificate) };
+}
+
 export interface BusOptions {
   /** Asked before each connection: a restarted server has another port, and nobody may be sent the old secret. */
-  locate(): Promise<{ port: number; token: string }>;
+  locate(): Promise<Address>;
   /** How long an operation is retried. */
   patienceMs: number;
+  requestTimeoutMs?: number;
+  /** For the error when it does not answer. */
+  name?: string;
+  hint?: string;
+  /** Runs on each new connection, before anything else. */
+  prepare?(link: Link): Promise<void>;
+  /** Turns an error that is not worth another try into ours. */
+  explain?(error: unknown): AcpbusError | undefined;
+  /** Told of each error that is followed by another try. */
+  onTrouble?(error: unknown): void;
 }
 
 export interface Subscriber {
@@ -31,6 +59,7 @@ const REQUEST_TIMEOUT_MS = 10_000;
 
 /** The bus as one lasting thing, over connections that come and go. */
 export class Bus {
+  patienceMs: number;
   private readonly options: BusOptions;
   private readonly subscribers = new Map<Subscriber, Subscription | undefined>();
   private connecting?: Promise<Link>;
@@ -39,24 +68,23 @@ export class Bus {
 
   constructor(options: BusOptions) {
     this.options = options;
+    this.patienceMs = options.patienceMs;
   }
 
   /** Runs `operation` until the server answers. It may therefore run more than once. */
-  async retry<T>(operation: (link: Link) => Promise<T>): Promise<T> {
+  async retry<T>(operation: (link: Link) => Promise<T>, patienceMs?: number): Promise<T> {
+    const { name = "The bus", hint = "See `acpbus supervisor logs`.", explain, onTrouble } = this.options;
     let deadline: number | undefined;
     for (let pause = 5; ; pause = Math.min(pause * 2, 250)) {
       try {
         return await operation(this.current ?? (await this.connect()));
-      } catch (error) {
+      } catch (thrown) {
+        const error = explain?.(thrown) ?? thrown;
         if (this.closed || !isTransient(error)) throw error;
-        deadline ??= Date.now() + this.options.patienceMs;
-        if (Date.now() > deadline) {
-          throw runtimeError(
-            "BUS_UNAVAILABLE",
-            `The bus does not answer: ${messageOf(error)}`,
-            "See `acpbus supervisor logs`.",
-          );
-        }
+        onTrouble?.(error);
+        deadline ??= Date.now() + (patienceMs ?? this.patienceMs);
+        if (Date.now() >= deadline)
+          throw runtimeError("BUS_UNAVAILABLE", `${name} does not answer: ${messageOf(error)}`, hint);
         await sleep(pause);
       }
     }
@@ -69,6 +97,16 @@ export class Bus {
       this.subscribers.get(subscriber)?.unsubscribe();
       this.subscribers.delete(subscriber);
     };
+  }
+
+  /** Publishes something that may be lost. */
+  hint(subject: string, data?: string, headers?: MsgHdrs): void {
+    if (this.current?.nats.isClosed() === false) this.current.nats.publish(subject, data, { headers });
+  }
+
+  /** Gives what has been published a moment to reach the server. */
+  async flush(): Promise<void> {
+    await Promise.race([Promise.allSettled([this.current?.nats.flush()]), sleep(1000, undefined, { ref: false })]);
   }
 
   /** Drops the connection, so that the next operation locates the server again. */
@@ -90,17 +128,15 @@ export class Bus {
 
   private async open(): Promise<Link> {
     if (this.closed) throw runtimeError("BUS_CLOSED", "The connection to the bus has been closed.");
-    const { port, token } = await this.options.locate();
-    const nats = await connect({
-      servers: `127.0.0.1:${port}`,
-      token,
-      reconnect: false,
-      resolve: false,
-      noAsyncTraces: true,
-    });
-    const js = jetstream(nats, { timeout: REQUEST_TIMEOUT_MS });
+    const { locate, prepare, requestTimeoutMs = REQUEST_TIMEOUT_MS } = this.options;
+    const nats = await connect({ ...(await locate()), reconnect: false, resolve: false, noAsyncTraces: true });
+    const js = jetstream(nats, { timeout: requestTimeoutMs });
     // A bucket that is opened, not created, reads from the leader. A direct get can be stale.
     const link = { nats, js, manager: await js.jetstreamManager(false), index: await new Kvm(js).open(INDEX_BUCKET) };
+    await prepare?.(link).catch(async (error) => {
+      await nats.close();
+      throw error;
+    });
     void nats.closed().then(() => this.lose(link));
     if (this.closed) await nats.close();
     for (const subscriber of this.subscribers.keys()) this.subscribers.set(subscriber, attach(nats, subscriber));
@@ -124,8 +160,9 @@ function attach(nats: NatsConnection, { subject, onMessage }: Subscriber): Subsc
   return nats.subscribe(subject, { callback: (error, message) => void (error || onMessage(message)) });
 }
 
-/** An answer from JetStream, an error of ours or a bug would only come again. Anything else is the connection. */
+/** Most of JetStream's answers, an error of ours or a bug would only come again. Anything else is the connection. */
 function isTransient(error: unknown): boolean {
+  if (isApiError(error, API_ERRORS.clusterUnsettled)) return true;
   return ![JetStreamApiError, AcpbusError, TypeError, RangeError].some((kind) => error instanceof kind);
 }
 
@@ -134,6 +171,10 @@ export const API_ERRORS = {
   messageNotDeleted: [10043, 10057],
   wrongLastSequence: [10071, 10164],
   storeFailed: [10077, 10023],
+  streamNotFound: [10059],
+  consumerNotFound: [10014],
+  /** No leader or too few peers, or a stream or consumer that is offline or that this server has yet to recover. */
+  clusterUnsettled: [10004, 10005, 10008, 10009, 10014, 10059, 10118, 10119],
 };
 
 export const isApiError = (error: unknown, codes: number[]): boolean =>

@@ -18,6 +18,12 @@ export function encode(value: object): Buffer {
   return bytes;
 }
 
+/**
+ * Whether it is a msgpack map. NATS does not check a request's reply subject against the sender's permissions, so any
+ * member can have the server's own JSON answer stored in a stream. Readers pass over such a message.
+ */
+export const isOurs = ([first = 0]: Uint8Array): boolean => first >> 4 === 0x8 || first === 0xde || first === 0xdf;
+
 export function decode<T>(bytes: Uint8Array): T {
   const { v, ...value } = packr.unpack(bytes) as { v: number };
   if (v === FORMAT_VERSION) return value as T;

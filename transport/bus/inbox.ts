@@ -1,9 +1,13 @@
-import { type Command, type Control, isWork, type Work } from "../../model/commands.ts";
+import { createHash } from "node:crypto";
+import { headers } from "@nats-io/transport-node";
+import { type Caller, type Command, type Control, isWork, type Work } from "../../model/commands.ts";
+import { runtimeError } from "../../model/errors.ts";
+import { sessionKey, sessionOfKey, type SessionRef } from "../../model/homes.ts";
 import { API_ERRORS, type Bus, isApiError } from "./bus.ts";
-import { decode, encode, MAX_PAYLOAD_BYTES } from "./codec.ts";
-import { nextMessage, scan, type StoredMessage } from "./scan.ts";
+import { decode, encode, isOurs, MAX_PAYLOAD_BYTES } from "./codec.ts";
+import { countSubjects, scan, type StoredMessage } from "./scan.ts";
 import { seal, unseal } from "./seal.ts";
-import { lastToken, STREAMS, subjects } from "./subjects.ts";
+import { CONTROL_HEADER, STREAMS, subjects, tailOf } from "./subjects.ts";
 
 /** A command as it is stored. Work too large for a message has no `command`: that is in the object store. */
 export interface Envelope {
@@ -11,10 +15,14 @@ export interface Envelope {
   kind: Command["kind"];
   at: number;
   timeoutMs?: number;
+  /** How far its sender had seen the log. It cannot have ended at or before that. */
+  seen?: number;
+  /** Of the body in the object store, which more members can write to than to this inbox. */
+  digest?: string;
   command?: Control | SealedWork;
 }
 
-type SealedWork<Kind = Work> = Kind extends Work ? Omit<Kind, "caller"> & { sealed: Uint8Array } : never;
+type SealedWork<Kind = Work> = Kind extends Work ? Omit<Kind, "caller"> & { sealed?: Uint8Array } : never;
 
 export interface InboxEntry extends Envelope {
   seq: number;
@@ -33,20 +41,20 @@ export class Inbox {
   private readonly subject: string;
   private readonly sealKey: string;
 
-  constructor(bus: Bus, session: { home: string; id: string }, sealKey: string) {
+  constructor(bus: Bus, session: SessionRef, sealKey: string) {
     this.bus = bus;
     this.subject = subjects.inbox(session.home, session.id);
     this.sealKey = sealKey;
   }
 
-  pack(requestId: string, command: Command): PackedCommand {
-    const envelope: Envelope = { requestId, kind: command.kind, at: Date.now() };
+  pack(requestId: string, command: Command, { at = Date.now(), seen }: Partial<Envelope> = {}): PackedCommand {
+    const envelope: Envelope = { requestId, kind: command.kind, at, seen };
     if (!isWork(command)) return { envelope, whole: encode({ ...envelope, command }) };
     const { caller, ...open } = command;
     envelope.timeoutMs = command.options.timeoutMs;
     return {
       envelope,
-      whole: encode({ ...envelope, command: { ...open, sealed: seal(caller, this.sealKey, requestId) } }),
+      whole: encode({ ...envelope, command: { ...open, sealed: caller && seal(caller, this.sealKey, requestId) } }),
     };
   }
 
@@ -58,11 +66,11 @@ export class Inbox {
   async publish({ envelope, whole }: PackedCommand, lastSeq?: number): Promise<boolean> {
     const fits = whole.length <= MAX_PAYLOAD_BYTES;
     if (!fits) await (await bodies()).putBody(this.bus, envelope.requestId, whole);
-    const message = fits ? whole : encode(envelope);
+    const message = fits ? whole : encode({ ...envelope, digest: digestOf(whole) });
     let expect = lastSeq === undefined ? undefined : { lastSubjectSequence: lastSeq };
     try {
       await this.bus.retry(({ js }) => {
-        const attempt = js.publish(this.subject, message, { expect });
+        const attempt = js.publish(this.subject, message, { expect, headers: isWork(envelope) ? undefined : urgent() });
         // After an unanswered try the last entry may be ours, and a refusal would be a lie.
         expect = undefined;
         return attempt;
@@ -76,12 +84,16 @@ export class Inbox {
   }
 
   async *read(after = 0): AsyncGenerator<InboxEntry[]> {
-    for await (const page of scan(this.bus, STREAMS.inbox, this.subject, after)) yield page.map(toEntry);
+    for await (const page of scan(this.bus, STREAMS.inbox, this.subject, after)) {
+      const entries = page.filter(({ data }) => isOurs(data)).map(toEntry);
+      if (entries.length > 0) yield entries;
+      for (const { seq, data } of page) if (!isOurs(data)) await this.remove(seq);
+    }
   }
 
   async next(after = 0): Promise<InboxEntry | undefined> {
-    const message = await nextMessage(this.bus, STREAMS.inbox, this.subject, after);
-    return message && toEntry(message);
+    for await (const [entry] of this.read(after)) return entry;
+    return undefined;
   }
 
   async lastSeq(): Promise<number> {
@@ -90,13 +102,18 @@ export class Inbox {
   }
 
   async size(): Promise<number> {
-    return (await countEntries(this.bus, this.subject)).values().next().value ?? 0;
+    return (await countSubjects(this.bus, STREAMS.inbox, this.subject))[0]?.[1] ?? 0;
   }
 
-  async openWork({ requestId, command }: InboxEntry): Promise<Work> {
-    command ??= decode<Envelope>(await (await bodies()).getBody(this.bus, requestId)).command;
+  async openWork({ requestId, command, digest }: InboxEntry): Promise<Work> {
+    if (!command) {
+      const body = await (await bodies()).getBody(this.bus, requestId);
+      if (digest && digest !== digestOf(body))
+        throw runtimeError("BODY_CHANGED", "The prompt's body was changed in the store.", "Send it again.");
+      command = decode<Envelope>(body).command;
+    }
     const { sealed, ...open } = command as SealedWork;
-    return { ...open, caller: unseal(sealed, this.sealKey, requestId) } as Work;
+    return { ...open, caller: sealed && unseal<Caller>(sealed, this.sealKey, requestId) } as Work;
   }
 
   async remove(seq: number): Promise<void> {
@@ -113,13 +130,18 @@ export class Inbox {
   }
 }
 
+export function urgent() {
+  const marked = headers();
+  marked.set(CONTROL_HEADER, "1");
+  return marked;
+}
+
+const digestOf = (bytes: Uint8Array) => createHash("sha256").update(bytes).digest("hex");
+
 const toEntry = ({ seq, data }: StoredMessage): InboxEntry => ({ ...decode<Envelope>(data), seq });
 
-/** The number of entries of each of a home's sessions that has any. */
-export const inboxSizes = (bus: Bus, home: string): Promise<Map<string, number>> =>
-  countEntries(bus, subjects.inbox(home, "*"));
-
-async function countEntries(bus: Bus, filter: string): Promise<Map<string, number>> {
-  const { state } = await bus.retry(({ manager }) => manager.streams.info(STREAMS.inbox, { subjects_filter: filter }));
-  return new Map(Object.entries(state.subjects ?? {}).map(([subject, count]) => [lastToken(subject), count]));
+/** The keys of the sessions that have entries: of one home, or of all. */
+export async function busySessions(bus: Bus, home?: string): Promise<Set<string>> {
+  const counts = await countSubjects(bus, STREAMS.inbox, home ? subjects.inbox(home, "*") : subjects.inbox("*", ">"));
+  return new Set(counts.map(([subject]) => sessionKey(sessionOfKey(tailOf(subject)))));
 }

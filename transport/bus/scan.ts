@@ -3,9 +3,13 @@ import { MIB } from "../../model/limits.ts";
 import type { Bus, Link } from "./bus.ts";
 
 export interface StoredMessage {
+  subject: string;
   seq: number;
   data: Uint8Array;
 }
+
+/** A message from a consumer. `reply` acknowledges it, `turn` counts from 1, and `pending` counts those that follow. */
+export type Pulled = StoredMessage & { reply: string; deliveries: number; turn: number; pending: number };
 
 /** Most scans find a message or two, which is quicker than setting up a consumer. */
 const SINGLE_READS = 3;
@@ -19,9 +23,8 @@ export async function nextMessage(
   subject: string,
   after: number,
 ): Promise<StoredMessage | undefined> {
-  const query = { seq: after + 1, next_by_subj: subject };
-  const message = await bus.retry(({ manager }) => manager.streams.getMessage(stream, query));
-  return message ? { seq: message.seq, data: message.data } : undefined;
+  const message = await bus.retry((link) => getNext(link, stream, subject, after));
+  return message ? { subject: message.subject, seq: message.seq, data: message.data } : undefined;
 }
 
 /** Everything stored on a subject after a sequence, in pages. The server holds no state for it between pages. */
@@ -38,13 +41,19 @@ export async function* scan(bus: Bus, stream: string, subject: string, after = 0
   }
 }
 
-async function readPage(
-  { manager, nats }: Link,
-  stream: string,
-  subject: string,
-  after: number,
-): Promise<StoredMessage[]> {
-  const { name, num_pending } = await manager.consumers.add(stream, {
+/** How many messages each subject that matches holds. */
+export async function countSubjects(bus: Bus, stream: string, filter: string): Promise<[string, number][]> {
+  const { state } = await bus.retry(({ manager }) => manager.streams.info(stream, { subjects_filter: filter }));
+  return Object.entries(state.subjects ?? {});
+}
+
+function getNext({ manager }: Link, stream: string, subject: string, after: number) {
+  const query = { seq: after + 1, next_by_subj: subject };
+  return manager.streams.getMessage(stream, query);
+}
+
+async function readPage(link: Link, stream: string, subject: string, after: number): Promise<StoredMessage[]> {
+  const { name, num_pending } = await link.manager.consumers.add(stream, {
     filter_subject: subject,
     deliver_policy: DeliverPolicy.StartSequence,
     opt_start_seq: after + 1,
@@ -52,31 +61,42 @@ async function readPage(
     mem_storage: true,
     inactive_threshold: 60e9,
   });
-  const page: StoredMessage[] = [];
-  if (num_pending > 0) {
-    // The client's `fetch` cannot limit bytes without also stopping at 100 messages, and it throws on a full page.
-    const pull = JSON.stringify({ batch: 1e6, max_bytes: PAGE_BYTES, no_wait: true });
-    const replies = await nats.requestMany(`$JS.API.CONSUMER.MSG.NEXT.${stream}.${name}`, pull, {
-      noMux: true,
-      maxWait: PAGE_LIMIT_MS,
-    });
-    // A reply with no acknowledgement subject is the status that ends the page.
-    for await (const { reply, data } of replies) {
-      if (!reply) break;
-      const { seq, pending } = deliveryOf(reply);
-      page.push({ seq, data });
-      if (pending === 0) break;
-    }
+  const pulled = num_pending > 0 ? await pull(link, stream, name, { batch: 1e6, no_wait: true }) : [];
+  // Between servers a message can be lost, so the page ends at the first that is missing.
+  const page = pulled.filter(({ turn }, index) => turn === index + 1);
+  await link.manager.consumers.delete(stream, name);
+  // In a cluster the consumer may be on a replica that lags, so only the leader can say that there is nothing.
+  if (page.length === 0 && (await getNext(link, stream, subject, after)))
+    throw new Error("The server delivered nothing");
+  return page;
+}
+
+/** The client's `fetch` cannot limit bytes without also stopping at 100 messages, and it throws on a full page. */
+export async function pull(
+  { nats }: Link,
+  stream: string,
+  consumer: string,
+  request: { batch: number; no_wait?: boolean; expires?: number },
+): Promise<Pulled[]> {
+  const replies = await nats.requestMany(
+    `$JS.API.CONSUMER.MSG.NEXT.${stream}.${consumer}`,
+    JSON.stringify({ ...request, max_bytes: PAGE_BYTES }),
+    { noMux: true, maxWait: PAGE_LIMIT_MS },
+  );
+  const page: Pulled[] = [];
+  // A reply with no acknowledgement subject is the status that ends the page.
+  for await (const { subject, reply, data } of replies) {
+    if (!reply) break;
+    const delivery = deliveryOf(reply);
+    page.push({ subject, reply, data, ...delivery });
+    if (page.length === request.batch || (delivery.pending === 0 && delivery.deliveries === 1)) break;
   }
-  await manager.consumers.delete(stream, name);
-  // A second try finds out whether the messages were deleted meanwhile.
-  if (num_pending > 0 && page.length === 0) throw new Error("The server delivered nothing");
   return page;
 }
 
 /** Reads `$JS.ACK.[<domain>.<account>.]<stream>.<consumer>.<deliveries>.<seq>.<consumer seq>.<time>.<pending>`. */
-function deliveryOf(ackSubject: string): { seq: number; pending: number } {
+function deliveryOf(ackSubject: string) {
   const tokens = ackSubject.split(".");
-  const at = tokens.length === 9 ? 5 : 7;
-  return { seq: Number(tokens[at]), pending: Number(tokens[at + 3]) };
+  const [deliveries = 0, seq = 0, turn = 0, , pending = 0] = tokens.slice(tokens.length === 9 ? 4 : 6).map(Number);
+  return { deliveries, seq, turn, pending };
 }

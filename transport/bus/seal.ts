@@ -1,5 +1,4 @@
 import { createCipheriv, createDecipheriv, randomBytes } from "node:crypto";
-import type { Caller } from "../../model/commands.ts";
 import { runtimeError } from "../../model/errors.ts";
 
 const CIPHER = "aes-256-gcm";
@@ -7,20 +6,20 @@ const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
 
 /** Encrypts a caller's environment and secrets to the host's key, for one request only. */
-export function seal(caller: Caller, hexKey: string, requestId: string): Uint8Array {
+export function seal(secrets: object, hexKey: string, requestId: string): Uint8Array {
   const nonce = randomBytes(NONCE_BYTES);
   const cipher = createCipheriv(CIPHER, Buffer.from(hexKey, "hex"), nonce).setAAD(Buffer.from(requestId));
-  const sealed = [cipher.update(JSON.stringify(caller)), cipher.final()];
+  const sealed = [cipher.update(JSON.stringify(secrets)), cipher.final()];
   return Buffer.concat([nonce, cipher.getAuthTag(), ...sealed]);
 }
 
-export function unseal(sealed: Uint8Array, hexKey: string, requestId: string): Caller {
+export function unseal<T>(sealed: Uint8Array, hexKey: string, requestId: string): T {
   try {
     const decipher = createDecipheriv(CIPHER, Buffer.from(hexKey, "hex"), sealed.subarray(0, NONCE_BYTES))
       .setAAD(Buffer.from(requestId))
       .setAuthTag(sealed.subarray(NONCE_BYTES, NONCE_BYTES + TAG_BYTES));
     const plain = Buffer.concat([decipher.update(sealed.subarray(NONCE_BYTES + TAG_BYTES)), decipher.final()]);
-    return JSON.parse(plain.toString()) as Caller;
+    return JSON.parse(plain.toString()) as T;
   } catch {
     throw runtimeError(
       "SEAL_BROKEN",

@@ -1,8 +1,9 @@
 import { createHash } from "node:crypto";
 import type { LogRecord } from "../../model/events.ts";
+import { sessionKey, sessionOfKey } from "../../model/homes.ts";
 import { foldRecord, type Scope, type SessionState } from "../../model/session.ts";
 import { API_ERRORS, type Bus, isApiError } from "./bus.ts";
-import { decode, encode } from "./codec.ts";
+import { decode, encode, isOurs } from "./codec.ts";
 import { LogReader } from "./log.ts";
 import { scan } from "./scan.ts";
 import { STREAMS, subjects } from "./subjects.ts";
@@ -12,13 +13,18 @@ export interface ScopeEntry {
   revision: number;
 }
 
-const summaryKey = (sessionId: string) => `session.${sessionId}`;
-const turnKey = (sessionId: string, requestId: string) => `turn.${sessionId}.${requestId}`;
-const scopeKey = ({ home, agent, cwd, name }: Scope) =>
-  `scope.${createHash("sha256")
-    .update(JSON.stringify([home, agent, cwd, name ?? null]))
-    .digest("hex")
-    .slice(0, 32)}`;
+const summaryKey = (key: string) => `session.${key}`;
+const turnKey = (key: string, requestId: string) => `turn.${key}.${requestId}`;
+function scopeKey({ home, agent, cwd, name }: Scope): string {
+  const hash = createHash("sha256").update(JSON.stringify([home, agent, cwd, name ?? null]));
+  return `scope.${sessionKey({ home, id: hash.digest("hex").slice(0, 32) })}`;
+}
+
+const keyIn = (summarySubject: string) => summarySubject.slice(subjects.index(summaryKey("")).length);
+
+/** A member may write any value under its own keys, so the key, and not the value, says which session it is. */
+const storedAs = (key: string, state: SessionState): SessionState =>
+  sessionKey(state.spec) === key ? state : { ...state, spec: { ...state.spec, ...sessionOfKey(key) } };
 
 /** Finds things without reading logs: a scope's session, a session's summary, and where an ended turn begins. */
 export class SessionIndex {
@@ -48,54 +54,63 @@ export class SessionIndex {
   }
 
   /** May lag behind the log while the session has an owner. */
-  async summary(sessionId: string): Promise<SessionState | undefined> {
-    return (await this.get<SessionState>(summaryKey(sessionId)))?.value;
+  async summary(key: string): Promise<SessionState | undefined> {
+    const entry = await this.get<SessionState>(summaryKey(key));
+    return entry && storedAs(key, entry.value);
+  }
+
+  /** The key of a farm's session whose home is not known. */
+  async farmKeyOf(sessionId: string): Promise<string | undefined> {
+    const query = { last_by_subj: subjects.index(summaryKey(`*.*.${sessionId}`)) };
+    const found = await this.bus.retry(({ manager }) => manager.streams.getMessage(STREAMS.index, query));
+    return found ? keyIn(found.subject) : undefined;
   }
 
   /** The summary, brought up to date from the log. */
-  async state(sessionId: string): Promise<SessionState | undefined> {
-    const summary = await this.summary(sessionId);
+  async state(key: string): Promise<SessionState | undefined> {
+    const summary = await this.summary(key);
     return summary && (await this.catchUp(summary)).state;
   }
 
-  async catchUp(state: SessionState, onRecord?: (before: SessionState, record: LogRecord) => void) {
-    const reader = new LogReader(this.bus, state.spec.id, state.seq);
+  async catchUp(state: SessionState, onRecord?: (record: LogRecord, after: SessionState) => void) {
+    const key = sessionKey(state.spec);
+    const reader = new LogReader(this.bus, key, state.seq);
     for await (const record of reader.toEnd()) {
-      onRecord?.(state, record);
-      state = foldRecord(state, record);
+      state = storedAs(key, foldRecord(state, record));
+      onRecord?.(record, state);
     }
     return { state, position: reader.position };
   }
 
   async *summaries(): AsyncGenerator<SessionState[]> {
-    for await (const page of scan(this.bus, STREAMS.index, subjects.index(summaryKey("*")))) {
-      yield page.map(({ data }) => decode<SessionState>(data));
+    for await (const page of scan(this.bus, STREAMS.index, subjects.index(summaryKey(">")))) {
+      yield page.filter(({ data }) => isOurs(data)).map(({ subject, data }) => storedAs(keyIn(subject), decode(data)));
     }
   }
 
   saveSummary(state: SessionState): Promise<void> {
-    return this.put(summaryKey(state.spec.id), state);
+    return this.put(summaryKey(sessionKey(state.spec)), state);
   }
 
   /** Where an ended turn begins in the log. */
-  async turn(sessionId: string, requestId: string): Promise<number | undefined> {
-    return (await this.get<{ firstSeq: number }>(turnKey(sessionId, requestId)))?.value.firstSeq;
+  async turn(key: string, requestId: string): Promise<number | undefined> {
+    return (await this.get<{ firstSeq: number }>(turnKey(key, requestId)))?.value.firstSeq;
   }
 
-  saveTurn(sessionId: string, requestId: string, firstSeq: number): Promise<void> {
-    return this.put(turnKey(sessionId, requestId), { firstSeq });
+  saveTurn(key: string, requestId: string, firstSeq: number): Promise<void> {
+    return this.put(turnKey(key, requestId), { firstSeq });
   }
 
   /** Removes the summary and the turns. A scope that still points here then reads as empty. */
-  async forget(sessionId: string): Promise<void> {
-    for (const key of [turnKey(sessionId, "*"), summaryKey(sessionId)]) {
-      await this.bus.retry(({ manager }) => manager.streams.purge(STREAMS.index, { filter: subjects.index(key) }));
+  async forget(key: string): Promise<void> {
+    for (const name of [turnKey(key, "*"), summaryKey(key)]) {
+      await this.bus.retry(({ manager }) => manager.streams.purge(STREAMS.index, { filter: subjects.index(name) }));
     }
   }
 
   private async get<T>(key: string): Promise<{ value: T; revision: number } | undefined> {
     const entry = await this.bus.retry(({ index }) => index.get(key));
-    return entry ? { value: decode<T>(entry.value), revision: entry.revision } : undefined;
+    return entry && isOurs(entry.value) ? { value: decode<T>(entry.value), revision: entry.revision } : undefined;
   }
 
   private async put(key: string, value: object): Promise<void> {

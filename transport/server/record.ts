@@ -15,7 +15,11 @@ export interface BusRecord {
   token: string;
   sealKey: string;
   storeBytes: number;
+  /** Set when the bus is open to a farm. Then it speaks only TLS, and `token` is a password. */
+  hub?: { host: string; certificate: string };
 }
+
+export const LOCAL_USER = "local";
 
 const recordFile = (home: Home) => join(home.run, "bus.json");
 const stopFile = (home: Home) => join(home.run, "stopped");

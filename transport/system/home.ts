@@ -1,7 +1,9 @@
-import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
-import { homedir } from "node:os";
+import { mkdirSync, readFileSync, renameSync, statfsSync, writeFileSync } from "node:fs";
+import { homedir, hostname } from "node:os";
 import { join, resolve } from "node:path";
 import { hasErrno, messageOf, runtimeError } from "../../model/errors.ts";
+import { nameOfMachine } from "../../model/farm/names.ts";
+import { DISK_RESERVE_BYTES } from "../../model/limits.ts";
 
 /** Where acpbus keeps its state. */
 export type Home = ReturnType<typeof homeAt>;
@@ -11,6 +13,7 @@ export function homeAt(directory = process.env.ACPBUS_HOME || join(homedir(), ".
   return {
     root,
     store: join(root, "store"),
+    farm: join(root, "farm.json"),
     run: join(root, "run"),
     cache: join(root, "cache"),
     worktrees: join(root, "worktrees"),
@@ -22,6 +25,13 @@ export const acpxHome = (userHome = homedir()): string => join(userHome, ".acpx"
 
 /** Ours, and acpx's, which is read in its absence. */
 export const PROJECT_CONFIG_NAMES = [".acpbusrc.json", ".acpxrc.json"];
+
+export const machineName = (): string => nameOfMachine(hostname());
+
+export function hasDiskRoom(home: Home, bytes = 0): boolean {
+  const { bavail, bsize } = statfsSync(home.store);
+  return bavail * bsize >= DISK_RESERVE_BYTES + 2 * bytes;
+}
 
 export function makePrivateDirectory(path: string): void {
   mkdirSync(path, { recursive: true, mode: 0o700 });

@@ -47,6 +47,12 @@ export class ProcessTree {
     }
   }
 
+  /** Stops or continues every member. The groups come first, since finding the rest takes a moment. */
+  async freeze(signal: "SIGSTOP" | "SIGCONT"): Promise<void> {
+    for (const group of this.groups) signalProcess(-group, signal);
+    for (const { pid } of await this.members()) signalProcess(pid, signal);
+  }
+
   /** Ends the members that are not in `kept`, innermost first, so that each wrapper sees its command exit and tidies up. */
   async unwindTo(kept: ProcessIdentity[]): Promise<void> {
     for (let round = 0; round < UNWIND_ROUNDS; round++) {

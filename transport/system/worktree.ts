@@ -1,22 +1,38 @@
 import { copyFileSync, existsSync, realpathSync, statSync, utimesSync } from "node:fs";
 import { mkdir, mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { basename, join, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { execa } from "execa";
 import { runtimeError, usageError } from "../../model/errors.ts";
 import { MIB } from "../../model/limits.ts";
-import type { Worktree } from "../../model/session.ts";
+import { isWithin } from "../../model/rules/place.ts";
+import type { SessionSpec, Worktree, WorktreeDiff, WorktreeFate } from "../../model/session.ts";
 import { type Home, makePrivateDirectory } from "./home.ts";
 
-export interface WorktreeDiff {
-  files: string[];
-  insertions: number;
-  deletions: number;
-  patch: string;
-}
+let lastAdded: Promise<unknown> = Promise.resolve();
 
 /** A new worktree of the repository that holds `cwd`, with its uncommitted changes and untracked files. */
-export async function addWorktree(cwd: string, home: Home, label: string): Promise<Worktree> {
+export function addWorktree(cwd: string, home: Home, label: string): Promise<Worktree> {
+  // One at a time: git does not lock its list of worktrees.
+  const added = lastAdded.then(() => checkOut(cwd, home, label));
+  lastAdded = Promise.allSettled([added]);
+  return added;
+}
+
+/** Whether this host made it for that session. A farm's log can be written by others. */
+export function isWorktreeOf({ id, cwd, worktree }: SessionSpec, home: Home): boolean {
+  if (!worktree || ![home.worktrees, cwd].every(existsSync)) return false;
+  const { root, source, commit, tree } = worktree;
+  return (
+    dirname(root) === realpathSync.native(home.worktrees) &&
+    root.endsWith(`-${id}`) &&
+    isWithin(root, resolve(worktree.cwd)) &&
+    isWithin(source, realpathSync.native(cwd)) &&
+    [commit, tree].every((hash) => /^[0-9a-f]+$/.test(hash))
+  );
+}
+
+async function checkOut(cwd: string, home: Home, label: string): Promise<Worktree> {
   const where = await git(cwd, ["rev-parse", "--show-toplevel", "HEAD", "--show-prefix"]).catch(() => {
     throw usageError(`A worktree needs a git repository with a commit, and ${cwd} is not in one.`);
   });
@@ -33,8 +49,15 @@ export async function addWorktree(cwd: string, home: Home, label: string): Promi
   return worktree;
 }
 
+export async function dismissWorktree(worktree: Worktree, { diff = false } = {}): Promise<WorktreeFate> {
+  return {
+    diff: diff ? await diffOf(worktree) : undefined,
+    kept: (await removeIfUnchanged(worktree)) ? undefined : worktree.root,
+  };
+}
+
 /** What has changed since it was made, committed or not. */
-export async function diffOf({ root, tree }: Worktree): Promise<WorktreeDiff> {
+async function diffOf({ root, tree }: Worktree): Promise<WorktreeDiff> {
   const diff = ["diff-tree", "-r", "--no-renames", tree, await snapshot(root)];
   const rows = (await git(root, [...diff, "--numstat", "-z"]))
     .split("\0")
@@ -51,7 +74,7 @@ export async function diffOf({ root, tree }: Worktree): Promise<WorktreeDiff> {
 }
 
 /** Removes it only if it holds nothing that is not also elsewhere. In any doubt it stays. Says whether it is gone. */
-export async function removeIfUnchanged({ root, source, commit }: Worktree): Promise<boolean> {
+async function removeIfUnchanged({ root, source, commit }: Worktree): Promise<boolean> {
   if (!existsSync(root)) return true;
   try {
     const heads = await git(root, ["log", "--walk-reflogs", "--format=%H", "HEAD"]);

@@ -1,0 +1,85 @@
+import { realpathSync } from "node:fs";
+import * as z from "zod/mini";
+import type { Caller, Work } from "../../model/commands.ts";
+import { AcpbusError, usageError } from "../../model/errors.ts";
+import { offerRefusal, refusalOf } from "../../model/farm/offer.ts";
+import { MAX_TIMER_MS } from "../../model/limits.ts";
+import { NON_INTERACTIVE_POLICIES, PERMISSION_MODES } from "../../model/permissions.ts";
+import { isRestricted } from "../../model/rules/binding.ts";
+import { policySchema } from "../../model/rules/schema.ts";
+import { checked } from "../../model/schemas.ts";
+import type { SessionSpec } from "../../model/session.ts";
+import { placeAt } from "../../transport/system/place.ts";
+import { isWorktreeOf } from "../../transport/system/worktree.ts";
+import type { Host } from "../supervisor/host.ts";
+
+const ms = z.number().check(z.gte(0), z.lte(MAX_TIMER_MS));
+
+/** All that a remote caller has a say in. Any other key is dropped. */
+const optionsSchema = z.object({
+  permissions: z.object({
+    mode: z.enum(PERMISSION_MODES),
+    nonInteractive: z.enum(NON_INTERACTIVE_POLICIES),
+    waitMs: z.optional(ms),
+    policy: z.optional(policySchema),
+    asks: z.optional(z.enum(["undecided", "all"])),
+    asker: z.optional(z.object({ pulse: z.string() })),
+  }),
+  fs: z.boolean(),
+  terminal: z.boolean(),
+  authPolicy: z.enum(["skip", "fail"]),
+  ttlMs: ms,
+  timeoutMs: z.optional(ms),
+  retries: z.optional(z.int()),
+  settleMs: z.optional(ms),
+  verbose: z.optional(z.boolean()),
+});
+
+/** Holds remote work to the offer, and gives it this host's own command, environment and limits. */
+export async function admitRemote(
+  { settings, home }: Host,
+  work: Work,
+  spec: SessionSpec,
+): Promise<Work & { caller: Caller }> {
+  const [{ offered }, label] = [settings, `The host ${settings.name}`];
+  const refuse = (problem: string, hint: string, detailCode: string) =>
+    new AcpbusError(offerRefusal(`${label} ${problem}.`, hint, detailCode));
+  // A link inside a root may lead out of it.
+  const cwd = (spec.cwd.startsWith("/") && placeAt("/", home).real(spec.cwd, "/")) || "?";
+  const refusal = refusalOf(
+    label,
+    offered?.offer && { ...offered.offer, roots: offered.offer.roots.flatMap(realRoot) },
+    { agent: spec.agent, cwd },
+  );
+  if (refusal) throw new AcpbusError(refusal);
+  const { offer, disableExec, launch, policyAt } = offered!;
+  if (spec.worktree && !isWorktreeOf(spec, home))
+    throw refuse("did not make this session's worktree", "Start afresh with `sessions new`.", "CWD_NOT_OFFERED");
+  if (spec.oneShot && disableExec && work.kind === "prompt")
+    throw refuse("runs no one-shot prompts", "Use a session instead.", "EXEC_DISABLED");
+  const ceiling = { mode: offer.maxPermissions, policy: await policyAt(cwd) };
+  if (spec.options?.allowedTools?.length && isRestricted(ceiling))
+    throw refuse(
+      "restricts remote work, and an agent does not ask about --allowed-tools",
+      "Leave that flag out.",
+      "TOOLS_NOT_OFFERED",
+    );
+  const options = checked(optionsSchema, work.options, (problem) => usageError(`The request is not valid: ${problem}`));
+  const { caller, settleMs } = await launch(spec.agent);
+  return {
+    ...work,
+    // The agent's list also holds the host's own conversations, so it is always narrowed to an offered directory.
+    ...(work.kind === "list" && { cwd: spec.cwd }),
+    caller,
+    options: { ...options, settleMs: options.settleMs ?? settleMs, permissions: { ...options.permissions, ceiling } },
+  };
+}
+
+/** A root that does not exist holds nothing. */
+export function realRoot(root: string): string[] {
+  try {
+    return [realpathSync.native(root)];
+  } catch {
+    return [];
+  }
+}

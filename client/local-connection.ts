@@ -1,0 +1,104 @@
+import type { Verbs } from "../actors/supervisor/control.ts";
+import type { Tether } from "../model/commands.ts";
+import { runtimeError } from "../model/errors.ts";
+import { PRODUCT } from "../model/product.ts";
+import { compareVersions } from "../model/version.ts";
+import { Bus, localAddress } from "../transport/bus/bus.ts";
+import { seal } from "../transport/bus/seal.ts";
+import { SessionIndex } from "../transport/bus/session-index.ts";
+import { subjects } from "../transport/bus/subjects.ts";
+import { embeddedBusId } from "../transport/farm/membership.ts";
+import { type BusRecord, liveRecord, wasStopped } from "../transport/server/record.ts";
+import { hasDiskRoom, type Home, homeAt } from "../transport/system/home.ts";
+import { identify } from "../transport/system/process-table.ts";
+import { diskFull, StoreGauge } from "./admission.ts";
+import { type Connection, PATIENCE_MS } from "./connection.ts";
+import type { ConnectOptions } from "./options.ts";
+
+/** A client's connection to this host's bus. It starts the supervisor when there is none, and again if that dies. */
+export class LocalConnection implements Connection {
+  readonly state: Home;
+  readonly bus = new Bus({ locate: async () => localAddress(await this.locate()), patienceMs: PATIENCE_MS });
+  readonly index = new SessionIndex(this.bus);
+  readonly progress: (line: string) => void;
+  record!: BusRecord;
+  waiting = 0;
+  private readonly gauge = new StoreGauge(this.bus);
+
+  static async open(options: ConnectOptions = {}): Promise<LocalConnection> {
+    const connection = new LocalConnection(options);
+    await connection.bus.retry(async () => connection.greet());
+    return connection;
+  }
+
+  private constructor({ home, onProgress }: ConnectOptions) {
+    this.state = homeAt(home);
+    this.progress = onProgress ?? (() => {});
+  }
+
+  get id(): string {
+    return embeddedBusId(this.record.host);
+  }
+
+  get sealKey(): string {
+    return this.record.sealKey;
+  }
+
+  now = Date.now;
+  tether = (): Tether => identify(process.pid);
+  async refresh(): Promise<void> {}
+  isLive = (boot: string): boolean => boot === this.record.boot;
+  nameOf = (): undefined => undefined;
+  async requireOffer(): Promise<void> {}
+
+  async requireRoom(bytes: number): Promise<void> {
+    if (!hasDiskRoom(this.state, bytes)) throw diskFull(this.state.store);
+    await this.gauge.require(bytes, this.record.storeBytes);
+  }
+
+  /** The server can outlive its supervisor, or be about to stop, and an open connection shows neither. */
+  async ensureServed(): Promise<void> {
+    if (liveRecord(this.state)?.token === this.record.token) return;
+    await this.bus.disconnect();
+    await this.bus.retry(async () => {});
+  }
+
+  /** Restarts the supervisor's idle period, or asks an older one to make way. */
+  greet(): void {
+    this.bus.hint(subjects.supervisor(this.record.host, this.isOutdated ? "yield" : "touch"));
+  }
+
+  async ask<Verb extends keyof Verbs>(
+    verb: Verb,
+    request: Parameters<Verbs[Verb]>[0],
+  ): Promise<Awaited<ReturnType<Verbs[Verb]>>> {
+    const { host, version } = this.record;
+    if (compareVersions(version, "0.2.0") < 0)
+      throw runtimeError(
+        "SUPERVISOR_OUTDATED",
+        `The running supervisor is release ${version}, which cannot do this.`,
+        "Run `acpbus supervisor stop`, and try again.",
+      );
+    const { call } = await import("../transport/bus/calls.ts");
+    return call<never>(this.bus, subjects.supervisor(host, verb), { sealed: seal(request, this.sealKey, verb) });
+  }
+
+  close(): Promise<void> {
+    return this.bus.close();
+  }
+
+  private get isOutdated(): boolean {
+    return compareVersions(PRODUCT.version, this.record.version) > 0;
+  }
+
+  private async locate(): Promise<BusRecord> {
+    const live = liveRecord(this.state);
+    if (live) return (this.record = live);
+    if (this.waiting > 0 && wasStopped(this.state)) {
+      const hint = "Queued prompts run when it next starts. `acpbus wait <requestId>` starts it, and follows one.";
+      throw runtimeError("SUPERVISOR_STOPPED", "The supervisor was stopped.", hint);
+    }
+    const { ensureSupervisor } = await import("../transport/server/launch.ts");
+    return (this.record = await ensureSupervisor(this.state, this.progress));
+  }
+}

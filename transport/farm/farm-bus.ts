@@ -1,0 +1,144 @@
+import { readFileSync } from "node:fs";
+import { credsAuthenticator, errors, nkeyAuthenticator, type ServerInfo } from "@nats-io/transport-node";
+import { AcpbusError, hasErrno, messageOf, runtimeError, usageError } from "../../model/errors.ts";
+import type { OutsideBus } from "../../model/farm/outside-bus.ts";
+import { MIB } from "../../model/limits.ts";
+import { compareVersions } from "../../model/version.ts";
+import { type Address, API_ERRORS, Bus, type BusOptions, isApiError, type Link, pinned } from "../bus/bus.ts";
+import { provisionOn } from "../bus/provision.ts";
+import { STREAMS, subjects } from "../bus/subjects.ts";
+import type { Joined, Outside } from "./membership.ts";
+
+/** A connection that has gone silent is given up within this, so that another server can be tried. */
+const NETWORK = { pingInterval: 2000, maxPingOut: 2, timeout: 3000 };
+const REQUEST_TIMEOUT_MS = 5000;
+const OLDEST_REPLICATING = "2.10.0";
+
+export const serversOf = (farm: Joined | Outside): string[] =>
+  farm.kind === "member" ? [farm.address] : farm.bus.servers;
+
+/** The bus of a farm whose server is not this host's own. */
+export function farmBus(farm: Joined | Outside, options: Pick<BusOptions, "patienceMs" | "onTrouble">): Bus {
+  return new Bus({
+    ...options,
+    requestTimeoutMs: REQUEST_TIMEOUT_MS,
+    name: `The bus at ${serversOf(farm).join(", ")}`,
+    hint:
+      farm.kind === "member"
+        ? "Check the network, and `acpbus supervisor status` on the hub."
+        : "Check its address and the network.",
+    locate: async () => ({ ...NETWORK, servers: serversOf(farm), ...credentialsOf(farm) }),
+    explain: (error) => explain(farm, error),
+    prepare: farm.kind === "outside" ? (link) => prepare(farm.bus, link) : undefined,
+  });
+}
+
+function credentialsOf(farm: Joined | Outside): Omit<Address, "servers"> {
+  if (farm.kind === "member")
+    return { user: farm.id, pass: farm.secret, tls: pinned(farm.certificate), inboxPrefix: subjects.replies(farm.id) };
+  const { creds, nkey, token, user, password, tls } = farm.bus;
+  const [ca, cert, key] = [tls?.ca, tls?.cert, tls?.key].map((path) => path && readCredential(path));
+  return {
+    token,
+    user,
+    pass: password,
+    tls: tls && { ca, cert, key, handshakeFirst: tls.handshakeFirst },
+    authenticator: [
+      ...(creds ? [credsAuthenticator(Buffer.from(`${readCredential(creds)}\n`))] : []),
+      ...(nkey ? [nkeyAuthenticator(Buffer.from(seedIn(nkey)))] : []),
+    ],
+  };
+}
+
+function readCredential(path: string): string {
+  try {
+    return new TextDecoder().decode(readFileSync(path));
+  } catch (error) {
+    throw usageError(
+      `Cannot read the bus's credential: ${messageOf(error)}`,
+      "Check `bus` in the config, and the ACPBUS_BUS variables.",
+    );
+  }
+}
+
+function seedIn(path: string): string {
+  const seed = /^\s*(SU[A-Z2-7]{56})\s*$/m.exec(readCredential(path))?.[1];
+  if (!seed) throw usageError(`${path} holds no nkey seed.`, "A user's seed is one line that begins with SU.");
+  return seed;
+}
+
+async function prepare(bus: OutsideBus, link: Link): Promise<void> {
+  const replicas = replicasOn(link.nats.info!, bus.replicas);
+  const found = await link.manager.streams.info(STREAMS.hosts).catch((error) => {
+    if (!isApiError(error, API_ERRORS.streamNotFound)) throw error;
+  });
+  if (found) replicasOn(link.nats.info!, found.config.num_replicas);
+  if (!found || found.config.num_replicas < replicas) await provisionOn(link, { replicas, farm: true });
+}
+
+function replicasOn({ cluster, version, jetstream, max_payload }: ServerInfo, wanted?: number): number {
+  const unfit = (problem: string, hint: string) => runtimeError("BUS_UNSUITABLE", `The bus ${problem}.`, hint);
+  const replicas = wanted ?? (cluster ? 3 : 1);
+  if (!jetstream) throw unfit("has no JetStream", "Start nats-server with `jetstream` in its config.");
+  if (max_payload < MIB)
+    throw unfit(`takes messages of only ${max_payload} bytes`, "Set its `max_payload` to 1MB or more.");
+  if (replicas > 1 && compareVersions(version, OLDEST_REPLICATING) < 0)
+    throw unfit(
+      `runs nats-server ${version}, whose replicas accept writes that they should refuse`,
+      "Upgrade it to 2.10 or later.",
+    );
+  if (replicas > 1 && !cluster)
+    throw unfit(`is one server, and cannot hold ${replicas} replicas`, "Leave `replicas` out, or use a cluster.");
+  return replicas;
+}
+
+const CERTIFICATE_ERRORS = /CERT|SELF_SIGNED|UNABLE_TO_(VERIFY|GET_ISSUER)|^ERR_OSSL/;
+
+/** The errors that another try would only repeat. */
+function explain(farm: Joined | Outside, thrown: unknown): AcpbusError | undefined {
+  const isMember = farm.kind === "member";
+  for (let error = thrown; error instanceof Error; error = error.cause) {
+    if (error instanceof errors.PermissionViolationError) {
+      const message = `${isMember ? `This host is a ${farm.role}, and may not` : "The bus does not let this user"} ${error.operation} ${error.subject}`;
+      const hint = isMember
+        ? "Only an operator can give work to other hosts, and the hub's own sessions are read-only."
+        : "See the server's permissions.";
+      return new AcpbusError({
+        code: "PERMISSION_DENIED",
+        origin: "queue",
+        detailCode: "FARM_FORBIDDEN",
+        message,
+        hint,
+      });
+    }
+    if (error instanceof errors.AuthorizationError && !/timeout/i.test(error.message)) {
+      return isMember
+        ? runtimeError(
+            "FARM_REVOKED",
+            "The hub refuses this host's credential: it has been revoked.",
+            "Run `acpbus farm leave`, and ask for a new invite.",
+          )
+        : runtimeError(
+            "BUS_UNAUTHORIZED",
+            "The bus refuses these credentials.",
+            "Check `bus` in the config, and the ACPBUS_BUS variables.",
+          );
+    }
+    const lacksTls = error instanceof errors.ConnectionError && /does not support 'tls'/.test(error.message);
+    if (
+      lacksTls ||
+      CERTIFICATE_ERRORS.test(String((error as NodeJS.ErrnoException).code)) ||
+      hasErrno(error, "INVALID_CA")
+    ) {
+      const hint = isMember
+        ? "It is not the hub that made the invite. Ask for a new invite."
+        : "Check the server's TLS, and ACPBUS_BUS_CA.";
+      return runtimeError(
+        "BUS_UNTRUSTED",
+        `The server at ${serversOf(farm).join(", ")} is not trusted: ${error.message}`,
+        hint,
+      );
+    }
+  }
+  return undefined;
+}
