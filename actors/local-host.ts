@@ -30,6 +30,7 @@ export class LocalHost {
       newOwner: (sessionId: string) => newOwnerLife(this.sessions.get(sessionId)!.backend(), owner, host),
       listen: () => () => {},
       onCrash() {},
+      onServiceEnded() {},
       onOwnerEnded: (sessionId: string, error?: Failure) => this.sessions.get(sessionId)?.ownerEnded(error),
       withdraw: async () => false,
     };

@@ -21,14 +21,7 @@ import type { Buses } from "./buses.ts";
 import type { Connection } from "./connection.ts";
 import { LocalConnection } from "./local-connection.ts";
 import { merged } from "./merge.ts";
-
-export interface EventsOptions extends EventFilter {
-  /** Continue after the event that had this cursor. `start` is the beginning of the store. Default: from now. */
-  cursor?: string;
-  /** The bus remembers how far readers of this name have come, and shares the events among them. */
-  durable?: string;
-  signal?: AbortSignal;
-}
+import type { EventsOptions } from "./options.ts";
 
 /** The events of one record. A durable subscription is done with them once the next batch is asked for. */
 export interface EventBatch {

@@ -10,9 +10,8 @@ export {
   type PromptOptions,
   type Session,
 } from "./client.ts";
-export type { ConnectOptions } from "./options.ts";
+export type { ConnectOptions, EventsOptions } from "./options.ts";
 export type { PermissionHandler, Turn, TurnResult } from "./turn.ts";
 export type { BusEvent, EventKind } from "../model/bus-events.ts";
 export type { BusSettings } from "../model/farm/outside-bus.ts";
-export type { EventsOptions } from "./events.ts";
-export type { HostInfo } from "./farm/hosts.ts";
+export type { HostInfo } from "../model/farm/host-info.ts";

@@ -1,4 +1,5 @@
 import type { McpServer } from "@agentclientprotocol/sdk";
+import type { EventFilter } from "../model/bus-events.ts";
 import type { BusSettings } from "../model/farm/outside-bus.ts";
 import type { PermissionMode, PermissionPolicy } from "../model/permissions.ts";
 
@@ -45,5 +46,13 @@ export interface WorkOptions {
 export interface WatchOptions {
   /** Continue after the event that had this cursor. */
   cursor?: string;
+  signal?: AbortSignal;
+}
+
+export interface EventsOptions extends EventFilter {
+  /** Continue after the event that had this cursor. `start` is the beginning of the store. Default: from now. */
+  cursor?: string;
+  /** The bus remembers how far readers of this name have come, and shares the events among them. */
+  durable?: string;
   signal?: AbortSignal;
 }

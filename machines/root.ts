@@ -21,7 +21,7 @@ export interface RootPort {
   onCrash(child: string, failure: Failure, restarts: number): void;
   /** With a failure, the owner has used up its restart budget. */
   onOwnerEnded(key: string, failure?: Failure): void;
-  onServiceEnded?(id: string, failure?: Failure): void;
+  onServiceEnded(id: string, failure?: Failure): void;
   /** Stops advertising to clients, unless work arrived meanwhile. Says whether it has. */
   withdraw(): Promise<boolean>;
 }

@@ -5,9 +5,11 @@ import type { AnyStateMachine, AnyStateNode, AnyTransitionDefinition } from "xst
 import { adapterMachine } from "../machines/adapter.ts";
 import { busMachine } from "../machines/bus.ts";
 import { keeperMachine } from "../machines/keeper.ts";
+import { memberMachine } from "../machines/member.ts";
 import { queueOwnerMachine } from "../machines/queue-owner.ts";
 import { rootMachine } from "../machines/root.ts";
 import { sessionMachine } from "../machines/session.ts";
+import { webhookMachine } from "../machines/webhook.ts";
 
 export const PAGE_PATH = fileURLToPath(new URL("../docs/statecharts.md", import.meta.url));
 
@@ -32,18 +34,29 @@ const CHARTS: { title: string; machine: AnyStateMachine; summary: string }[] = [
     title: "Root",
     machine: rootMachine,
     summary: `The root keeps the bus up, and gives each session that has work a queue owner under its own keeper. To stop,
-it drains the owners first and ends the bus last.`,
+it ends the owners first, then the services, and the bus last.`,
   },
   {
     title: "Keeper",
     machine: keeperMachine,
-    summary: `A keeper runs one child: the bus, a queue owner or an adapter. It releases the child's resources however the
+    summary: `A keeper runs one child: the bus, a service, a queue owner or an adapter. It releases the child's resources however the
 child ends, restarts a crashed one within a budget, and holds a stopping one to a deadline.`,
   },
   {
     title: "Bus",
     machine: busMachine,
     summary: `One run of the embedded nats-server. An exit that was not asked for is a crash, so its keeper starts another.`,
+  },
+  {
+    title: "Member",
+    machine: memberMachine,
+    summary: `This host on a farm's bus. Each stored heartbeat renews its lease. When that runs out, the agents of its pooled
+sessions are suspended, two seconds before another host may take them over.`,
+  },
+  {
+    title: "Webhook",
+    machine: webhookMachine,
+    summary: `One endpoint. Its messages are stored first, and sent as they fall due.`,
   },
   {
     title: "Queue owner",

@@ -1,4 +1,3 @@
-import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { AuthMethod, InitializeResponse, ToolCallUpdate } from "@agentclientprotocol/sdk";
 import type { AdapterPort, Handshake } from "../../machines/adapter.ts";
@@ -80,7 +79,8 @@ export class Agent implements AdapterPort {
       umask: caller.umask,
     };
     const argv = [...caller.argv, ...limitArguments(spec.options, this.quirks)];
-    const spare = argv.length === caller.argv.length && existsSync(launch.cwd) ? host.spares?.take(caller) : undefined;
+    const spare =
+      argv.length === caller.argv.length && !spec.worktree ? host.spares?.take(caller, launch.cwd) : undefined;
     if (spare) this.process = spare;
     else if (host.spares) await host.spares.makeRoom();
     const onStderr = (text: string) => {

@@ -1,3 +1,4 @@
+import { statSync } from "node:fs";
 import type { Caller } from "../../model/commands.ts";
 import { runtimeError } from "../../model/errors.ts";
 import type { Nursery } from "../../transport/system/nursery.ts";
@@ -7,12 +8,22 @@ import { AgentProcess, environmentFor } from "./process.ts";
 const REFILL_DELAY_MS = 50;
 const PAUSE_AFTER_FAILURE_MS = 10_000;
 
-/** Agents that are started ahead of remote work. They use only slots that nothing else wants. */
+/** Tells a directory from one that has since been made under the same name. */
+function identityOf(directory: string): string | undefined {
+  const found = statSync(directory, { throwIfNoEntry: false });
+  return found && `${found.dev}:${found.ino}`;
+}
+
+/**
+ * Agents that are started ahead of remote work, in slots that nothing else wants. An agent may read or write where it
+ * was started, so a spare serves only that directory, and new ones are started where the last was needed.
+ */
 export class Spares {
   private readonly nursery: Nursery;
   private readonly room: () => number;
   private readonly onError: (error: unknown) => void;
-  private readonly waiting: { caller: Caller; process: AgentProcess }[] = [];
+  private readonly waiting: { caller: Caller; directory?: string; process: AgentProcess }[] = [];
+  private readonly lastNeeded = new WeakMap<Caller, string>();
   private leaving: Promise<unknown> = Promise.resolve();
   private offered?: OfferedWork;
   private timer?: NodeJS.Timeout;
@@ -30,11 +41,16 @@ export class Spares {
     this.refillSoon();
   }
 
-  take(caller: Caller): AgentProcess | undefined {
-    const index = this.waiting.findIndex((spare) => spare.caller === caller);
-    if (index < 0) return undefined;
+  take(caller: Caller, cwd: string): AgentProcess | undefined {
+    this.lastNeeded.set(caller, cwd);
+    const own = this.waiting.filter((spare) => spare.caller === caller);
+    const directory = own.length > 0 && identityOf(cwd);
+    if (!directory) return undefined;
+    const fitting = own.find((spare) => spare.directory === directory);
+    const taken = this.waiting.splice(this.waiting.indexOf(fitting ?? own[0]!), 1);
+    if (!fitting) this.dismiss(taken);
     this.refillSoon();
-    return this.waiting.splice(index, 1)[0]!.process;
+    return fitting?.process;
   }
 
   /** Before an agent is started afresh in a slot that a spare may be using. */
@@ -61,12 +77,16 @@ export class Spares {
       const { caller } = await offered.launch(agent);
       const isShort = () => this.waiting.filter((spare) => spare.caller === caller).length < count;
       while (this.offered === offered && isShort() && this.waiting.length < this.room())
-        await this.start(agent, caller, offered.offer.roots[0]!);
+        await this.start(
+          agent,
+          caller,
+          [this.lastNeeded.get(caller)].find((cwd) => cwd && identityOf(cwd)) ?? offered.offer.roots[0]!,
+        );
     }
   }
 
   private async start(agent: string, caller: Caller, cwd: string): Promise<void> {
-    const spare = { caller, process: new AgentProcess(this.nursery) };
+    const spare = { caller, directory: identityOf(cwd), process: new AgentProcess(this.nursery) };
     // An agent that is made to ask suits every turn: an unrestricted one just says yes.
     const env = environmentFor(caller, { mode: "approve-reads" });
     const { child } = await spare.process.startAhead({ argv: caller.argv, cwd, env, umask: caller.umask });

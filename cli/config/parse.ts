@@ -21,9 +21,9 @@ export function parseDocument<Schema extends z.ZodMiniType>(
   const value = parseJsonc(text, source);
   const result = z.safeParse(schema, value, IN_ENGLISH);
   // A misspelt key often causes other complaints, and is the one worth reporting.
-  const issues = result.error?.issues.toSorted(
-    (a, b) => Number(b.code === "unrecognized_keys") - Number(a.code === "unrecognized_keys"),
-  );
+  const issues = result.error?.issues
+    .flatMap(withinUnion)
+    .toSorted((a, b) => Number(b.code === "unrecognized_keys") - Number(a.code === "unrecognized_keys"));
   for (const issue of issues ?? []) {
     const where = (...path: PropertyKey[]) => toDotPath([...issue.path, ...path]) || "the top level";
     if (issue.code !== "unrecognized_keys") throw badInput(source, `${where()}: ${issue.message}`);
@@ -35,6 +35,15 @@ export function parseDocument<Schema extends z.ZodMiniType>(
     }
   }
   return value as z.infer<Schema>;
+}
+
+/** Where the value is an object and one choice is too, that choice's complaints say more than the union's. */
+function withinUnion(issue: z.core.$ZodIssue): z.core.$ZodIssue[] {
+  const isInner = (inner: z.core.$ZodIssue) => inner.code === "unrecognized_keys" || typeof inner.path[0] === "string";
+  const fitting = issue.code === "invalid_union" ? issue.errors.filter((choice) => choice.some(isInner)) : [];
+  return fitting.length === 1
+    ? fitting[0]!.map((inner) => ({ ...inner, path: [...issue.path, ...inner.path] }))
+    : [issue];
 }
 
 function parseJsonc(text: string, source: Source): unknown {

@@ -1,21 +1,7 @@
-import type { Role } from "../../model/farm/names.ts";
-import type { Offer } from "../../model/farm/offer.ts";
-import { type Host, isUp } from "../../model/farm/roster.ts";
+import type { HostInfo } from "../../model/farm/host-info.ts";
+import { isUp } from "../../model/farm/roster.ts";
 import { isoTime } from "../../model/time.ts";
 import type { FarmConnection } from "./connection.ts";
-
-export interface HostInfo {
-  id: string;
-  /** Absent for an invite that has not been used. */
-  name?: string;
-  role?: Role | "hub";
-  state: Host["state"];
-  lastContact: string;
-  version?: string;
-  offer?: Offer;
-  /** `agents` includes the `idle` ones. `waiting` counts sessions with no slot. */
-  load?: { slots: number; agents: number; idle: number; waiting: number };
-}
 
 export async function listHosts(farm: FarmConnection): Promise<HostInfo[]> {
   await farm.count();

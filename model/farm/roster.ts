@@ -1,17 +1,12 @@
 import { AcpbusError, type Failure, usageError } from "../errors.ts";
 import { hostHome, isFarmHome, poolHome, poolOf } from "../homes.ts";
 import { nearest } from "../spelling.ts";
+import type { HostInfo } from "./host-info.ts";
 import { refusalOf, type Wanted } from "./offer.ts";
 import { type Heartbeat, type Member, type Presence, serves, SILENCE_MS } from "./presence.ts";
 
-export interface Host {
+export interface Host extends Pick<HostInfo, "name" | "role" | "state"> {
   home: string;
-  /** Absent for an invite that has not been used. */
-  name?: string;
-  /** Absent on an outside cluster, where NATS's own accounts decide. */
-  role?: Member["role"];
-  /** `joined`: it has never run a supervisor for the farm. */
-  state: "online" | "draining" | "offline" | "joined" | "invited";
   lastContact: number;
   presence?: Presence;
 }

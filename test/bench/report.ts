@@ -40,9 +40,11 @@ export function tableLines({ row, acpx, acpbus, node }: Medians): string {
 
 export const studyHead = "\n| acpbus alone | Measured | Target | Met? |\n|---|--:|--:|---|";
 
-export function studyLine({ work, value, unit, limit }: Finding): string {
+export function studyLine({ work, value, unit, limit, floor }: Finding): string {
   const digits = value < 100 ? value.toFixed(2) : Math.round(value).toLocaleString("en-US");
-  return `| ${work} | ${digits}${unit} | ${limit ? `${limit}${unit} | ${verdict(value <= limit)}` : "- | -"} |`;
+  const target = limit ?? floor;
+  const met = verdict(value <= (limit ?? Infinity) && value >= (floor ?? 0));
+  return `| ${work} | ${digits}${unit} | ${target ? `${target.toLocaleString("en-US")}${unit} | ${met}` : "- | -"} |`;
 }
 
 export function machineLine(versions: Record<string, string>): string {

@@ -25,6 +25,7 @@ export class Sandbox {
   constructor(
     readonly client: Client,
     readonly setup: Setup,
+    env: NodeJS.ProcessEnv = {},
   ) {
     mkdirSync(SANDBOXES, { recursive: true });
     this.folder = mkdtempSync(join(SANDBOXES, `${client.name}-`));
@@ -34,6 +35,7 @@ export class Sandbox {
       HOME: this.folder,
       TMPDIR: this.folder,
       FIXTURE_STATE: join(this.folder, "agent-state"),
+      ...env,
     };
   }
 

@@ -38,7 +38,7 @@ export async function storeCopies(sandbox: Sandbox, count: number): Promise<void
         const spec = { ...original, id: randomId(), name: `copy-${made++}` };
         const log = new LogWriter({
           bus,
-          sessionId: spec.id,
+          key: spec.id,
           writerId: spec.id,
           after: 0,
           signal: new AbortController().signal,

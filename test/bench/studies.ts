@@ -14,9 +14,11 @@ export interface Finding {
   unit: string;
   /** The most that it may be. */
   limit?: number;
+  /** The least. */
+  floor?: number;
 }
 
-interface Study {
+export interface Study {
   work: string;
   run(small: Sandbox, large: Sandbox): Promise<Finding[]>;
 }

@@ -247,3 +247,48 @@ describe("letting go", () => {
     expect(fake.log).toEqual([]);
   });
 });
+
+describe("on a farm", () => {
+  test("an owner that finds the session held by another host touches nothing", async () => {
+    const fake = new FakeSession();
+    const { input } = fake.newOwnerLife();
+    fake.store("a");
+    const owner = await new Time().start(queueOwnerMachine, {
+      ...input,
+      port: { ...input.port, claim: async () => {} },
+    });
+    expect([owner.snapshot().output, fake.calls.names(), fake.log]).toEqual([{}, [], []]);
+  });
+
+  test.each(["spawn", "commit", "prompt"])(
+    "a drain during %s finishes that turn, and leaves the rest",
+    async (step) => {
+      const { fake, calls, owner } = await start({ hold: [step], inbox: { a: {}, b: {} } });
+      await owner.send({ type: "drain" });
+      await calls.letGo();
+      expect([fake.endsOf("a"), fake.waiting, owner.snapshot().status]).toEqual([[ANSWERED], ["b"], "done"]);
+    },
+  );
+
+  test("no agent starts before it has a slot, and the wait can be cancelled, time out or be drained", async () => {
+    const fake = Object.assign(new FakeSession(), { hasSlot: false });
+    const { time, calls, owner } = await start({ fake, inbox: { a: {}, b: { timeoutMs: 100 }, c: {} } });
+    await fake.submit("stop a", cancel("a"));
+    await time.pass(100);
+    await owner.send({ type: "drain" });
+    expect([fake.endsOf("a"), fake.endsOf("b"), fake.waiting]).toEqual([[CANCELLED], [timedOut(100)], ["c"]]);
+    expect([calls.count("launch"), calls.count("releaseSlot"), owner.snapshot().status]).toEqual([0, 3, "done"]);
+  });
+
+  test("a session that gives up its slot between two turns queues for another, once its agent has gone", async () => {
+    const { fake, calls } = await start({ hold: ["end", "releaseAgent"], inbox: { a: {}, b: {} } });
+    fake.hasSlot = false;
+    await fake.signals.emit({ type: "retire" });
+    await calls.finish("end");
+    expect(calls.count("releaseSlot")).toBe(0);
+    await calls.letGo();
+    expect([calls.count("releaseSlot"), fake.prompted]).toEqual([1, ["a"]]);
+    fake.grantSlot();
+    await expect.poll(() => fake.prompted).toEqual(["a", "b"]);
+  });
+});

@@ -20,13 +20,14 @@ async function start({ hold = [], idleMs, port = {} } = {}) {
       listen: hints.listen,
       onCrash: (child) => crashes.push(child),
       onOwnerEnded: (sessionId, failure) => ended.push([sessionId, failure?.message]),
+      onServiceEnded() {},
       withdraw: calls.effect("withdraw", () => true),
       ...port,
     },
   });
   const submit = (sessionId, ...request) => {
     sessions[sessionId].store(...request);
-    return hints.emit({ type: "wake", sessionId });
+    return hints.emit({ type: "wake", key: sessionId });
   };
   return { time, calls, root, servers, crashes, ended, submit, ...sessions };
 }
@@ -235,5 +236,45 @@ describe("leaving", () => {
     await time.pass(10_000);
     expect(one.endsOf("a")).toEqual([ANSWERED]);
     expect(root.snapshot().status).toBe("done");
+  });
+});
+
+describe("serving others", () => {
+  test("a pinned supervisor neither exits when idle nor yields, until it is unpinned", async () => {
+    const { time, root } = await start({ idleMs: 1000 });
+    await root.send({ type: "pin", stays: true });
+    await root.send({ type: "yield" });
+    await time.pass(60_000);
+    expect(root.snapshot().status).toBe("active");
+    await root.send({ type: "pin", stays: false });
+    await time.pass(1000);
+    expect(root.snapshot().status).toBe("done");
+  });
+
+  test("a drain takes no new session, lets a cancel through, and ends the farm's link after the last turn", async () => {
+    const { root, submit, calls, one, two } = await start();
+    const port = { connect: async () => {}, serve: source().listen, leave: calls.effect("leave") };
+    await root.send({
+      type: "startService",
+      id: "farm",
+      service: { kind: "member", newLife: () => ({ input: { port }, async release() {} }) },
+    });
+    one.calls.hold("prompt");
+    for (const id of ["a", "b", "c"]) await submit("one", id);
+    await root.send({ type: "drain" });
+    await submit("two", "d");
+    await submit("one", "stop b", { kind: "cancel", target: "b" });
+    expect(calls.count("leave")).toBe(0);
+    await one.calls.letGo();
+    expect([one.endsOf("a"), one.waiting, two.waiting]).toEqual([[ANSWERED], ["c"], ["d"]]);
+    expect([calls.names("leave", "terminate"), root.snapshot().status]).toEqual([["leave", "terminate"], "done"]);
+  });
+
+  test("a restart of the bus is no crash", async () => {
+    const { root, calls, servers, crashes } = await start({ hold: ["terminate"] });
+    await root.send({ type: "restartBus" });
+    await servers[0].exit();
+    await calls.letGo();
+    expect([calls.count("launch"), calls.count("provision"), crashes]).toEqual([2, 2, []]);
   });
 });

@@ -83,4 +83,6 @@ test.each([
   ["failed", "its owner gave up", [claimed(), gaveUp]],
   ["dormant", "a new owner follows one that gave up", [gaveUp, claimed()]],
   ["closed", "it was closed", [claimed(), launched, closed]],
-])("a session is %s when %s", (activity, _, events) => expect(activityOf(fold(...events), "now")).toBe(activity));
+])("a session is %s when %s", (activity, _, events) =>
+  expect(activityOf(fold(...events), (boot) => boot === "now")).toBe(activity),
+);

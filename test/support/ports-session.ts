@@ -34,6 +34,9 @@ export class FakeSession {
   inbox = [];
   state = initialState({ id: "session", home: "home", agent: "agent", cwd: "/", createdAt: 0 });
   canRestart = true;
+  hasSlot = true;
+  /** Set while a job waits for a slot. */
+  grantSlot;
   private readonly jobs = new Map();
   private readonly committed = new Set();
   private entries = source();
@@ -110,6 +113,8 @@ export class FakeSession {
         this.append({ type: "session.closed" });
         return calls.effect("close")();
       },
+      suspend: () => calls.note("suspend"),
+      resume: () => calls.note("resume"),
       release: calls.effect("release"),
     };
     return {
@@ -122,6 +127,13 @@ export class FakeSession {
     const { calls } = this;
     let current;
     return {
+      awaitSlot: (_, listener) => {
+        const grant = () => listener({ type: "slot.granted" });
+        if (this.hasSlot) grant();
+        else this.grantSlot = grant;
+      },
+      releaseSlot: () => calls.note("releaseSlot"),
+      rest: (after) => calls.note("rest", after),
       launch: (next) => {
         current = next;
         calls.note("launch");

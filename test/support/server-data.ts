@@ -11,7 +11,7 @@ export const textOf = ({ events }) => events[0].text;
 
 export function writerOf(bus, sessionId, options = {}) {
   const { signal } = new AbortController();
-  return new LogWriter({ bus, sessionId, writerId: randomId(), after: 0, signal, onStoreFull() {}, ...options });
+  return new LogWriter({ bus, key: sessionId, writerId: randomId(), after: 0, signal, onStoreFull() {}, ...options });
 }
 
 export const readLog = (bus, sessionId, after = 0) => collect(new LogReader(bus, sessionId, after).toEnd());

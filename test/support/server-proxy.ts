@@ -7,7 +7,7 @@ export async function connectThroughProxy(server) {
   let fault;
   let cuts = 0;
   const proxy = createServer((client) => {
-    const upstream = connect(server.address().port, "127.0.0.1").setNoDelay();
+    const upstream = connect(server.port, "127.0.0.1").setNoDelay();
     let replyBudget = Infinity;
     const cut = () => [client, upstream].forEach((socket) => socket.destroy());
     for (const socket of [client, upstream]) socket.on("error", cut).on("close", cut);
@@ -25,7 +25,9 @@ export async function connectThroughProxy(server) {
   await once(proxy, "listening");
   onTestFinished(() => void proxy.close());
   return {
-    bus: server.connect({ locate: async () => ({ ...server.address(), port: proxy.address().port }) }),
+    bus: server.connect({
+      locate: async () => ({ ...server.address(), servers: `127.0.0.1:${proxy.address().port}` }),
+    }),
     /** The server gets the next request that holds `text`, after `skip` such, but its answer is lost. */
     loseReplyTo: (text, { skip = 0, afterBytes = 0 } = {}) => (fault = { text, skip, afterBytes, delivered: true }),
     loseRequest: (text) => (fault = { text, skip: 0, delivered: false }),

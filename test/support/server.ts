@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, inject, onTestFinished, vi } from "vitest";
-import { Bus } from "../../transport/bus/bus.ts";
+import { Bus, localAddress } from "../../transport/bus/bus.ts";
 import { provision } from "../../transport/bus/provision.ts";
 import { launchServer } from "../../transport/server/process.ts";
 import { homeAt, makePrivateDirectory } from "../../transport/system/home.ts";
@@ -23,12 +23,12 @@ export class TestServer {
   private readonly home = homeAt(mkdtempSync(join(tmpdir(), "acpbus-server-")));
   private readonly nursery = new Nursery(randomId());
   private tree;
-  private port;
+  port;
 
   /** Throws while the server is down: its last port may belong to anybody by then. */
   address() {
     if (!this.port) throw new Error("nats-server is not running");
-    return { port: this.port, token: this.token };
+    return localAddress(this);
   }
 
   async start() {
@@ -76,7 +76,7 @@ export function useServer() {
   const server = new TestServer();
   beforeAll(async () => {
     await server.start();
-    await provision(server.bus, STORE_BYTES);
+    await provision(server.bus, { storeBytes: STORE_BYTES });
   });
   afterAll(() => server.dispose());
   return server;

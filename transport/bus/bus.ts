@@ -56,6 +56,7 @@ export interface Subscriber {
 }
 
 const REQUEST_TIMEOUT_MS = 10_000;
+const UNANSWERED_MS = 2000;
 
 /** The bus as one lasting thing, over connections that come and go. */
 export class Bus {
@@ -65,6 +66,8 @@ export class Bus {
   private connecting?: Promise<Link>;
   private current?: Link;
   private closed = false;
+  private isCluster = false;
+  private lastAnswer = 0;
 
   constructor(options: BusOptions) {
     this.options = options;
@@ -77,11 +80,15 @@ export class Bus {
     let deadline: number | undefined;
     for (let pause = 5; ; pause = Math.min(pause * 2, 250)) {
       try {
-        return await operation(this.current ?? (await this.connect()));
+        const result = await operation(this.current ?? (await this.connect()));
+        this.lastAnswer = performance.now();
+        return result;
       } catch (thrown) {
         const error = explain?.(thrown) ?? thrown;
-        if (this.closed || !isTransient(error)) throw error;
+        if (this.closed || !isTransient(error, this.isCluster)) throw error;
         onTrouble?.(error);
+        // A server that is cut off from its cluster keeps its clients, and can do nothing for them.
+        if (this.isCluster && performance.now() - this.lastAnswer > UNANSWERED_MS) await this.disconnect();
         deadline ??= Date.now() + (patienceMs ?? this.patienceMs);
         if (Date.now() >= deadline)
           throw runtimeError("BUS_UNAVAILABLE", `${name} does not answer: ${messageOf(error)}`, hint);
@@ -130,6 +137,7 @@ export class Bus {
     if (this.closed) throw runtimeError("BUS_CLOSED", "The connection to the bus has been closed.");
     const { locate, prepare, requestTimeoutMs = REQUEST_TIMEOUT_MS } = this.options;
     const nats = await connect({ ...(await locate()), reconnect: false, resolve: false, noAsyncTraces: true });
+    this.isCluster = Boolean(nats.info?.cluster);
     const js = jetstream(nats, { timeout: requestTimeoutMs });
     // A bucket that is opened, not created, reads from the leader. A direct get can be stale.
     const link = { nats, js, manager: await js.jetstreamManager(false), index: await new Kvm(js).open(INDEX_BUCKET) };
@@ -140,7 +148,7 @@ export class Bus {
     void nats.closed().then(() => this.lose(link));
     if (this.closed) await nats.close();
     for (const subscriber of this.subscribers.keys()) this.subscribers.set(subscriber, attach(nats, subscriber));
-    this.current = link;
+    [this.current, this.lastAnswer] = [link, performance.now()];
     for (const subscriber of this.subscribers.keys()) subscriber.onGap?.();
     return link;
   }
@@ -161,8 +169,8 @@ function attach(nats: NatsConnection, { subject, onMessage }: Subscriber): Subsc
 }
 
 /** Most of JetStream's answers, an error of ours or a bug would only come again. Anything else is the connection. */
-function isTransient(error: unknown): boolean {
-  if (isApiError(error, API_ERRORS.clusterUnsettled)) return true;
+function isTransient(error: unknown, isCluster: boolean): boolean {
+  if (isCluster && isApiError(error, API_ERRORS.clusterUnsettled)) return true;
   return ![JetStreamApiError, AcpbusError, TypeError, RangeError].some((kind) => error instanceof kind);
 }
 

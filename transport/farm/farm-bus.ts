@@ -1,6 +1,13 @@
 import { readFileSync } from "node:fs";
-import { credsAuthenticator, errors, nkeyAuthenticator, type ServerInfo } from "@nats-io/transport-node";
+import {
+  type Authenticator,
+  credsAuthenticator,
+  errors,
+  nkeyAuthenticator,
+  type ServerInfo,
+} from "@nats-io/transport-node";
 import { AcpbusError, hasErrno, messageOf, runtimeError, usageError } from "../../model/errors.ts";
+import { parseEndpoint } from "../../model/farm/names.ts";
 import type { OutsideBus } from "../../model/farm/outside-bus.ts";
 import { MIB } from "../../model/limits.ts";
 import { compareVersions } from "../../model/version.ts";
@@ -10,8 +17,9 @@ import { STREAMS, subjects } from "../bus/subjects.ts";
 import type { Joined, Outside } from "./membership.ts";
 
 /** A connection that has gone silent is given up within this, so that another server can be tried. */
-const NETWORK = { pingInterval: 2000, maxPingOut: 2, timeout: 3000 };
+const NETWORK = { pingInterval: 2000, maxPingOut: 2, timeout: 2000 };
 const REQUEST_TIMEOUT_MS = 5000;
+const SEED = /\bSU[A-Z2-7]{56}\b/;
 const OLDEST_REPLICATING = "2.10.0";
 
 export const serversOf = (farm: Joined | Outside): string[] =>
@@ -19,33 +27,44 @@ export const serversOf = (farm: Joined | Outside): string[] =>
 
 /** The bus of a farm whose server is not this host's own. */
 export function farmBus(farm: Joined | Outside, options: Pick<BusOptions, "patienceMs" | "onTrouble">): Bus {
+  const servers = serversOf(farm);
+  let turn = Math.floor(Math.random() * servers.length);
   return new Bus({
     ...options,
     requestTimeoutMs: REQUEST_TIMEOUT_MS,
-    name: `The bus at ${serversOf(farm).join(", ")}`,
+    name: `The bus at ${servers.join(", ")}`,
     hint:
       farm.kind === "member"
         ? "Check the network, and `acpbus supervisor status` on the hub."
         : "Check its address and the network.",
-    locate: async () => ({ ...NETWORK, servers: serversOf(farm), ...credentialsOf(farm) }),
+    locate: async () => ({ ...NETWORK, ...addressOf(farm, servers[turn++ % servers.length]!) }),
     explain: (error) => explain(farm, error),
     prepare: farm.kind === "outside" ? (link) => prepare(farm.bus, link) : undefined,
   });
 }
 
-function credentialsOf(farm: Joined | Outside): Omit<Address, "servers"> {
+function addressOf(farm: Joined | Outside, server: string): Address {
   if (farm.kind === "member")
-    return { user: farm.id, pass: farm.secret, tls: pinned(farm.certificate), inboxPrefix: subjects.replies(farm.id) };
+    return {
+      servers: server,
+      user: farm.id,
+      pass: farm.secret,
+      tls: pinned(farm.certificate),
+      inboxPrefix: subjects.replies(farm.id),
+    };
   const { creds, nkey, token, user, password, tls } = farm.bus;
   const [ca, cert, key] = [tls?.ca, tls?.cert, tls?.key].map((path) => path && readCredential(path));
+  // The client names no host for an IP address, and Node would then check the certificate against "localhost".
+  const files = { ca, cert, key, host: parseEndpoint(server)?.host };
   return {
+    servers: server,
     token,
     user,
     pass: password,
-    tls: tls && { ca, cert, key, handshakeFirst: tls.handshakeFirst },
+    tls: tls && { ...files, handshakeFirst: tls.handshakeFirst },
     authenticator: [
-      ...(creds ? [credsAuthenticator(Buffer.from(`${readCredential(creds)}\n`))] : []),
-      ...(nkey ? [nkeyAuthenticator(Buffer.from(seedIn(nkey)))] : []),
+      ...(creds ? [signerIn(creds, (text) => credsAuthenticator(Buffer.from(`${text}\n`)))] : []),
+      ...(nkey ? [signerIn(nkey, (text) => nkeyAuthenticator(Buffer.from(SEED.exec(text)?.[0] ?? "none")))] : []),
     ],
   };
 }
@@ -61,10 +80,17 @@ function readCredential(path: string): string {
   }
 }
 
-function seedIn(path: string): string {
-  const seed = /^\s*(SU[A-Z2-7]{56})\s*$/m.exec(readCredential(path))?.[1];
-  if (!seed) throw usageError(`${path} holds no nkey seed.`, "A user's seed is one line that begins with SU.");
-  return seed;
+/** It is tried here, where a damaged file can be told from a network that is down. */
+function signerIn(path: string, read: (text: string) => Authenticator): Authenticator {
+  const signer = read(readCredential(path));
+  try {
+    signer("trial");
+    return signer;
+  } catch (error) {
+    const hint =
+      "A user's nkey seed is one line that begins with SU. A .creds file has that and a JWT, each between markers.";
+    throw usageError(`${path} holds no usable credential: ${messageOf(error)}`, hint);
+  }
 }
 
 async function prepare(bus: OutsideBus, link: Link): Promise<void> {

@@ -16,18 +16,29 @@ const index = new SessionIndex(bus);
 
 let session;
 let inbox;
+const packed = new Map();
 beforeEach(async () => {
   session = { home: "home", id: randomId() };
+  packed.clear();
   inbox = new Inbox(bus, session, SEAL_KEY);
   await index.saveSummary(initialState({ ...session, agent: "agent", cwd: "/", createdAt: 0 }));
 });
 
-const send = (requestId, command = promptOf(requestId)) => inbox.publish(inbox.pack(requestId, command));
+/** A repeat is the same bytes, as it is from a client. */
+function send(requestId, command = promptOf(requestId)) {
+  if (!packed.has(requestId)) packed.set(requestId, inbox.pack(requestId, command));
+  return inbox.publish(packed.get(requestId));
+}
 const started = (requestId) => ({ type: "turn.started", requestId });
 const ended = (requestId) => ({ type: "turn.ended", requestId, outcome: completed() });
 
 async function own() {
-  const backend = new BusBackend({ bus, session, boot: "boot", sealKey: SEAL_KEY, onStoreFull() {} });
+  const backend = new BusBackend({
+    site: { bus, owner: { boot: "boot" }, now: Date.now },
+    session,
+    sealKey: SEAL_KEY,
+    onStoreFull() {},
+  });
   onTestFinished(() => backend.dispose());
   const journal = new Journal({
     state: await backend.open(),

@@ -69,7 +69,7 @@ describe("the server's error code is the one that we expect", () => {
 
   test("for a full stream", async () => {
     await bus.retry(({ manager }) => manager.streams.update(STREAMS.log, { max_bytes: 1000 }));
-    onTestFinished(() => provision(bus, STORE_BYTES));
+    onTestFinished(() => provision(bus, { storeBytes: STORE_BYTES }));
     await bus.retry(({ js }) => js.publish(subject, Buffer.alloc(600)));
     expect(API_ERRORS.storeFailed).toContain(await codeOf(({ js }) => js.publish(subject, Buffer.alloc(600))));
   });

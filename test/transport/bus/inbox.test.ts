@@ -1,7 +1,7 @@
 import { beforeEach, describe, expect, inject, test } from "vitest";
 import { MIB } from "../../../model/limits.ts";
 import { compareVersions } from "../../../model/version.ts";
-import { Inbox, inboxSizes } from "../../../transport/bus/inbox.ts";
+import { busySessions, Inbox } from "../../../transport/bus/inbox.ts";
 import { subjects } from "../../../transport/bus/subjects.ts";
 import { randomId } from "../../../transport/system/random.ts";
 import { promptOf, SEAL_KEY } from "../../support/server-data.ts";
@@ -51,7 +51,7 @@ test("a home's sizes cover its sessions that have entries, and no other home's",
   await send("a");
   await send("b", { kind: "close" });
   await send("c", promptOf("hi"), { to: new Inbox(bus, { ...session, home: randomId() }, SEAL_KEY) });
-  expect(await inboxSizes(bus, session.home)).toEqual(new Map([[session.id, 2]]));
+  expect([await busySessions(bus, session.home), await inbox.size()]).toEqual([new Set([session.id]), 2]);
 });
 
 test("a stored entry sends a hint that does not carry it", async () => {

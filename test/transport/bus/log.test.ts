@@ -133,7 +133,7 @@ describe("a full log", () => {
       const { state } = await manager.streams.info(STREAMS.log);
       await manager.streams.update(STREAMS.log, { max_bytes: state.bytes + 1000 });
     });
-    onTestFinished(() => provision(bus, STORE_BYTES));
+    onTestFinished(() => provision(bus, { storeBytes: STORE_BYTES }));
   }
 
   test("makes the writer wait for room, and evicts nothing", async () => {
@@ -144,7 +144,7 @@ describe("a full log", () => {
     const waiting = writer.append(note("after", 2000));
     await Promise.race([waiting, expect.poll(() => onStoreFull).toHaveBeenCalled()]);
     expect(await texts()).toEqual(["before"]);
-    await provision(bus, STORE_BYTES);
+    await provision(bus, { storeBytes: STORE_BYTES });
     await waiting;
     expect(await texts()).toEqual(["before", "after"]);
   });
