@@ -62,7 +62,7 @@ describe("credentials", () => {
     await expectAccepted(box);
     const using = (text) => refusal(box, [], { ACPBUS_BUS_NKEY: box.write("other.nk", text) });
     expect(await using(newNkey().seed)).toMatch(/^BUS_UNAUTHORIZED/);
-    expect(await using(publicKey)).toContain("other.nk holds no nkey seed");
+    expect(await using(publicKey)).toContain("other.nk holds no usable credential");
     expect(await using(`SU${"A".repeat(56)}`)).toContain("other.nk");
   });
 
