@@ -1,10 +1,9 @@
 import { AGENT_KILLED, INTERRUPTED, type Violation } from "./checker.ts";
 import type { History } from "./history.ts";
-import { type Takeover, takeoversOf } from "./takeovers.ts";
+import { type Takeover, TAKEOVER_TARGET_MS, takeoversOf } from "./takeovers.ts";
 import { groupBy } from "./turns.ts";
 
 const EXAMPLES_PER_RULE = 5;
-const TAKEOVER_TARGET_MS = 10_000;
 
 /** `errors` are those that clients met and got past. They break no promise, but each kind deserves a look. */
 export function report(history: History, violations: Violation[], errors: string[], subscriberKills: number): string {
@@ -31,7 +30,7 @@ export function report(history: History, violations: Violation[], errors: string
     "  healthy bus, worker killed": times(healthy.filter(({ after }) => after === "kill-worker")),
     "  healthy bus, paused or cut": times(healthy.filter(({ after }) => after !== "kill-worker")),
     "  during a fault of the bus": times(timed.filter(({ onHealthyBus }) => !onHealthyBus)),
-    "  owner not silenced": takeovers.length - timed.length,
+    "  owner was back by then": takeovers.length - timed.length,
     "Errors that clients met": errors.length,
     ...tally(errors),
     Violations: violations.length,

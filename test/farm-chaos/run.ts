@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { findServerBinary } from "../../transport/server/binary.ts";
 import { runIsolated } from "../agents/namespace.ts";
+import { ProcessFamily } from "../support/processes.ts";
 import { repoRoot } from "../support/tools.ts";
 import { copyBundle, removeFence } from "./bundle.ts";
 import { whyNoNetwork } from "./network.ts";
@@ -44,8 +45,12 @@ async function main() {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), "acpbus-chaos-")));
   let keep = flags.keep;
   process.on("exit", () => (keep ? console.log(`Kept ${folder}`) : rmSync(folder, { recursive: true, force: true })));
-  // On exit `unshare` is killed, and with it go every process, interface and rule of the run.
-  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => process.exit(130));
+  let isInterrupted = false;
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"])
+    process.on(signal, () => {
+      isInterrupted = true;
+      killNamespaces(folder);
+    });
   const dist = copyBundle(flags.dist, folder);
   if (flags["no-fence"]) removeFence(dist);
 
@@ -53,7 +58,18 @@ async function main() {
   console.log(`Seed ${seed}, ${prompts} prompts, ${faults} faults, nats-server ${server.version}${fence}`);
   const settings = JSON.stringify({ seed, prompts, faults, gapMs, folder, dist, server: server.path });
   const args = [join(repoRoot, "node_modules/jiti/lib/jiti-cli.mjs"), join(repoRoot, "test/farm-chaos/scenario.ts")];
-  const exitCode = await runIsolated(process.execPath, [...args, settings], { HOME: folder });
-  keep ||= exitCode !== 0;
-  return exitCode;
+  const exitCode = await runIsolated(process.execPath, [...args, settings], { HOME: folder }).catch((error) => {
+    if (!isInterrupted) console.error(error.message);
+    return 2;
+  });
+  keep ||= exitCode !== 0 && !isInterrupted;
+  return isInterrupted ? 130 : exitCode;
+}
+
+/** With their process 1 go every process, interface and rule of the run. Only then does `unshare` exit. */
+function killNamespaces(folder: string) {
+  const family = new ProcessFamily(folder);
+  const childOf = (pid?: number) => family.list().find(({ parent }) => parent === pid)?.pid;
+  const unshare = childOf(process.pid);
+  if (unshare) family.signal([childOf(unshare) ?? unshare], "SIGKILL");
 }

@@ -19,7 +19,8 @@ export interface PlannedFault {
 }
 
 const SHORT_MS = [500, 6000] as const;
-const LONG_MS = [9000, 14_000] as const;
+/** Longer than a takeover may take, so that the old owner's return does not cut a slow one short. */
+const LONG_MS = [10_500, 14_000] as const;
 /** The bus counts as healthy once its last fault has been over for this long. */
 export const BUS_RECOVERY_MS = 3000;
 
@@ -29,7 +30,7 @@ export const endOf = ({ startMs, lastsMs }: PlannedFault) => startMs + lastsMs;
 export function planFaults({ seed, faults, gapMs }, owner: string): PlannedFault[] {
   const random = seeded(seed, "faults");
   const plan: PlannedFault[] = [
-    { kind: "pause-supervisor", host: owner, startMs: 1000, lastsMs: LONG_MS[0], untilTakeover: true },
+    { kind: "pause-supervisor", host: owner, startMs: 1000, lastsMs: 9000, untilTakeover: true },
   ];
   // Kinds are dealt like cards, so that ten faults hold one of each.
   const deck = random.shuffled(KINDS.filter((kind) => kind !== plan[0].kind));

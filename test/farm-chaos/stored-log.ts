@@ -1,8 +1,10 @@
 // Reads the log message by message from the stream's leader, with none of acpbus's readers.
+import { readFileSync } from "node:fs";
 import { jetstreamManager } from "@nats-io/jetstream";
 import { connect } from "@nats-io/transport-node";
 import { unpack } from "msgpackr";
 import { busEvents } from "../../model/bus-events.ts";
+import { pinned } from "../../transport/bus/bus.ts";
 import type { Farm } from "./farm.ts";
 import { nameOf, type StoredRecord } from "./history.ts";
 import { eventually } from "./wait.ts";
@@ -10,7 +12,7 @@ import { eventually } from "./wait.ts";
 const READS_AT_ONCE = 200;
 
 export async function readLog({ url, token, tls }: Farm["bus"]): Promise<StoredRecord[]> {
-  const nats = await eventually(() => connect({ servers: url, token, tls: { caFile: tls.ca } }));
+  const nats = await eventually(() => connect({ servers: url, token, tls: pinned(readFileSync(tls.ca, "utf8")) }));
   const { streams } = await jetstreamManager(nats, { checkAPI: false });
   const { state } = await eventually(async () => {
     const info = await streams.info("LOG");

@@ -2,6 +2,8 @@ import type { History } from "./history.ts";
 import { BUS_RECOVERY_MS, SERVER_FAULTS, SILENCING_FAULTS } from "./schedule.ts";
 import { groupBy, turnsOf } from "./turns.ts";
 
+export const TAKEOVER_TARGET_MS = 10_000;
+
 export interface Takeover {
   seq: number;
   /** The kind of fault that had silenced the old owner, if one had. */
@@ -26,7 +28,8 @@ export function takeoversOf({ log, faults, prompts }: History): Takeover[] {
         ({ kind, host, start, end }) =>
           SILENCING_FAULTS.includes(kind) && host === old.host && start < stored && stored < end + BUS_RECOVERY_MS,
       );
-      if (!cause) {
+      // A host that is back soon gives its sessions up itself, which says nothing of how fast its death is noticed.
+      if (!cause || (cause.end < stored && cause.end - cause.start < TAKEOVER_TARGET_MS)) {
         takeovers.push({ seq });
         continue;
       }
