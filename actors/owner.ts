@@ -1,6 +1,7 @@
 import type { Life } from "../machines/keeper.ts";
 import type { InboxEvent, OwnerInput, OwnerPort } from "../machines/queue-owner.ts";
 import type { Entry, Job, WorkEntry } from "../model/commands.ts";
+import { failureOf } from "../model/errors.ts";
 import { endEvent, type LogEvent, type LogRecord, type Owner } from "../model/events.ts";
 import { isOpen, type SessionSpec, type SessionState } from "../model/session.ts";
 import { Conversation } from "./conversation.ts";
@@ -47,7 +48,13 @@ export function newOwnerLife(backend: SessionBackend, owner: Owner, host: AgentH
       });
       journal.broken.catch(onError);
       if (state.seq === 0 && isOpen(state)) journal.append({ type: "session.created", spec: state.spec });
-      await journal.commit({ type: "owner.claimed", owner });
+      try {
+        await journal.commit({ type: "owner.claimed", owner });
+      } catch (error) {
+        // Two members of a pool claimed at once.
+        if (failureOf(error).detailCode === "OWNER_FENCED") return undefined;
+        throw error;
+      }
       await backend.flush();
       return journal.state;
     },

@@ -9,6 +9,8 @@ import { subjects } from "../../transport/bus/subjects.ts";
 import { freePort } from "./free-port.ts";
 import { jsonLines, Sandbox, succeeded } from "./sandbox.ts";
 
+export const printedSoFar = ({ output: { stdout } }) => jsonLines(stdout.slice(0, stdout.lastIndexOf("\n") + 1));
+
 export class FarmHost extends Sandbox {
   readonly name;
 
@@ -44,7 +46,7 @@ export class FarmHost extends Sandbox {
   async follow(...flags) {
     const running = this.acpbus(["events", ...flags]);
     await expect.poll(() => running.output.stderr).toContain("following events");
-    const seen = () => jsonLines(running.output.stdout.replace(/[^\n]*$/, ""));
+    const seen = () => printedSoFar(running);
     const stop = () => (running.child.kill("SIGTERM"), running);
     return { running, seen, stop };
   }

@@ -84,12 +84,18 @@ export async function pull(
     { noMux: true, maxWait: PAGE_LIMIT_MS },
   );
   const page: Pulled[] = [];
-  // A reply with no acknowledgement subject is the status that ends the page.
-  for await (const { subject, reply, data } of replies) {
-    if (!reply) break;
-    const delivery = deliveryOf(reply);
-    page.push({ subject, reply, data, ...delivery });
-    if (page.length === request.batch || (delivery.pending === 0 && delivery.deliveries === 1)) break;
+  let expected = request.batch;
+  for await (const { subject, reply, data, headers } of replies) {
+    if (reply) {
+      const delivery = deliveryOf(reply);
+      page.push({ subject, reply, data, ...delivery });
+      if (delivery.pending === 0 && delivery.deliveries === 1) break;
+    } else {
+      // This is the status that ends the page. In a cluster it can overtake the messages, but it says how many there are.
+      const unused = headers?.get("Nats-Pending-Messages");
+      expected = unused ? request.batch - Number(unused) : 0;
+    }
+    if (page.length >= expected) break;
   }
   return page;
 }

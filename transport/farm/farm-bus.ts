@@ -6,7 +6,7 @@ import {
   nkeyAuthenticator,
   type ServerInfo,
 } from "@nats-io/transport-node";
-import { AcpbusError, hasErrno, messageOf, runtimeError, usageError } from "../../model/errors.ts";
+import { AcpbusError, messageOf, runtimeError, usageError } from "../../model/errors.ts";
 import { parseEndpoint } from "../../model/farm/names.ts";
 import type { OutsideBus } from "../../model/farm/outside-bus.ts";
 import { MIB } from "../../model/limits.ts";
@@ -36,7 +36,7 @@ export function farmBus(farm: Joined | Outside, options: Pick<BusOptions, "patie
     hint:
       farm.kind === "member"
         ? "Check the network, and `acpbus supervisor status` on the hub."
-        : "Check its address and the network.",
+        : "Check its address and the network. A server with `handshake_first` needs `bus.tls.handshakeFirst`.",
     locate: async () => ({ ...NETWORK, ...addressOf(farm, servers[turn++ % servers.length]!) }),
     explain: (error) => explain(farm, error),
     prepare: farm.kind === "outside" ? (link) => prepare(farm.bus, link) : undefined,
@@ -63,7 +63,9 @@ function addressOf(farm: Joined | Outside, server: string): Address {
     pass: password,
     tls: tls && { ...files, handshakeFirst: tls.handshakeFirst },
     authenticator: [
-      ...(creds ? [signerIn(creds, (text) => credsAuthenticator(Buffer.from(`${text}\n`)))] : []),
+      ...(creds
+        ? [signerIn(creds, (text) => credsAuthenticator(Buffer.from(`${text.replaceAll(/[ \t\r]+$/gm, "")}\n`)))]
+        : []),
       ...(nkey ? [signerIn(nkey, (text) => nkeyAuthenticator(Buffer.from(SEED.exec(text)?.[0] ?? "none")))] : []),
     ],
   };
@@ -118,7 +120,8 @@ function replicasOn({ cluster, version, jetstream, max_payload }: ServerInfo, wa
   return replicas;
 }
 
-const CERTIFICATE_ERRORS = /CERT|SELF_SIGNED|UNABLE_TO_(VERIFY|GET_ISSUER)|^ERR_OSSL/;
+const CLIENT_CERTIFICATE_ERRORS = /^ERR_SSL_.*ALERT_.*(CERTIFICATE|UNKNOWN_CA)|KEY_VALUES_MISMATCH/;
+const CERTIFICATE_ERRORS = /CERT|INVALID_CA|SELF_SIGNED|UNABLE_TO_(VERIFY|GET_ISSUER)|^ERR_OSSL/;
 
 /** The errors that another try would only repeat. */
 function explain(farm: Joined | Outside, thrown: unknown): AcpbusError | undefined {
@@ -150,12 +153,17 @@ function explain(farm: Joined | Outside, thrown: unknown): AcpbusError | undefin
             "Check `bus` in the config, and the ACPBUS_BUS variables.",
           );
     }
+    const code = String((error as NodeJS.ErrnoException).code);
+    if (CLIENT_CERTIFICATE_ERRORS.test(code)) {
+      const message = "The bus wants a client certificate that it trusts, with the key that belongs to it.";
+      return runtimeError(
+        "BUS_UNAUTHORIZED",
+        message,
+        "Check `bus.tls` in the config, or ACPBUS_BUS_CERT and ACPBUS_BUS_KEY.",
+      );
+    }
     const lacksTls = error instanceof errors.ConnectionError && /does not support 'tls'/.test(error.message);
-    if (
-      lacksTls ||
-      CERTIFICATE_ERRORS.test(String((error as NodeJS.ErrnoException).code)) ||
-      hasErrno(error, "INVALID_CA")
-    ) {
+    if (lacksTls || CERTIFICATE_ERRORS.test(code)) {
       const hint = isMember
         ? "It is not the hub that made the invite. Ask for a new invite."
         : "Check the server's TLS, and ACPBUS_BUS_CA.";
