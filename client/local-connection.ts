@@ -15,6 +15,9 @@ import { diskFull, StoreGauge } from "./admission.ts";
 import { type Connection, PATIENCE_MS } from "./connection.ts";
 import type { ConnectOptions } from "./options.ts";
 
+/** Shorter than a supervisor stays after the command that was checked for last. */
+const SERVED_MS = 50;
+
 /** A client's connection to this host's bus. It starts the supervisor when there is none, and again if that dies. */
 export class LocalConnection implements Connection {
   readonly state: Home;
@@ -23,6 +26,7 @@ export class LocalConnection implements Connection {
   readonly progress: (line: string) => void;
   record!: BusRecord;
   waiting = 0;
+  private lastChecked = -Infinity;
   private readonly gauge = new StoreGauge(this.bus);
 
   static async open(options: ConnectOptions = {}): Promise<LocalConnection> {
@@ -58,6 +62,8 @@ export class LocalConnection implements Connection {
 
   /** The server can outlive its supervisor, or be about to stop, and an open connection shows neither. */
   async ensureServed(): Promise<void> {
+    if (performance.now() - this.lastChecked < SERVED_MS) return;
+    this.lastChecked = performance.now();
     if (liveRecord(this.state)?.token === this.record.token) return;
     await this.bus.disconnect();
     await this.bus.retry(async () => {});

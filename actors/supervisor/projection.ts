@@ -5,6 +5,9 @@ import type { SessionIndex } from "../../transport/bus/session-index.ts";
 
 /** Readers fold the rest of the log themselves, so a summary may lag; this bounds how much they have to read. */
 const SUMMARY_DELAY_MS = 25;
+/** A summary is the costliest write of a turn, so a run of short turns shares one. */
+const SUMMARY_EVERY_MS = 400;
+const LONGEST_TAIL_BYTES = 256 * 1024;
 
 /** Keeps the index in step with one session's log. A summary is never saved ahead of the turns that it covers. */
 export class Projection {
@@ -14,6 +17,7 @@ export class Projection {
   private summary: Promise<void> = Promise.resolve();
   private unsaved?: SessionState;
   private timer?: NodeJS.Timeout;
+  private saved = { at: -Infinity, bytes: 0 };
   private disposed = false;
 
   constructor(index: SessionIndex, onError: (error: unknown) => void) {
@@ -38,13 +42,16 @@ export class Projection {
   update(state: SessionState): void {
     if (this.disposed) return;
     this.unsaved = state;
-    this.timer ??= setTimeout(() => this.flush().catch(this.onError), SUMMARY_DELAY_MS);
+    const isLong = state.bytes - this.saved.bytes > LONGEST_TAIL_BYTES;
+    const delayMs = Math.max(SUMMARY_DELAY_MS, isLong ? 0 : this.saved.at + SUMMARY_EVERY_MS - performance.now());
+    this.timer ??= setTimeout(() => this.flush().catch(this.onError), delayMs);
   }
 
   flush(): Promise<void> {
     const { unsaved, turns } = this;
     clearTimeout(this.timer);
     this.timer = this.unsaved = undefined;
+    if (unsaved) this.saved = { at: performance.now(), bytes: unsaved.bytes };
     if (unsaved) this.summary = Promise.all([this.summary, turns]).then(() => this.index.saveSummary(unsaved));
     return this.summary;
   }

@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from "node:timers/promises";
+import { setImmediate, setTimeout as sleep } from "node:timers/promises";
 import { jetstream, JetStreamApiError, type JetStreamClient, type JetStreamManager } from "@nats-io/jetstream";
 import { type KV, Kvm } from "@nats-io/kv";
 import {
@@ -56,6 +56,8 @@ export interface Subscriber {
 }
 
 const REQUEST_TIMEOUT_MS = 10_000;
+/** Operations in flight. */
+const BUSY = 4;
 const UNANSWERED_MS = 2000;
 
 /** The bus as one lasting thing, over connections that come and go. */
@@ -68,6 +70,8 @@ export class Bus {
   private closed = false;
   private isCluster = false;
   private lastAnswer = 0;
+  private inFlight = 0;
+  private nextRound?: Promise<unknown>;
 
   constructor(options: BusOptions) {
     this.options = options;
@@ -80,9 +84,7 @@ export class Bus {
     let deadline: number | undefined;
     for (let pause = 5; ; pause = Math.min(pause * 2, 250)) {
       try {
-        const result = await operation(this.current ?? (await this.connect()));
-        this.lastAnswer = performance.now();
-        return result;
+        return await this.attempt(operation);
       } catch (thrown) {
         const error = explain?.(thrown) ?? thrown;
         if (this.closed || !isTransient(error, this.isCluster)) throw error;
@@ -127,6 +129,18 @@ export class Bus {
     this.closed = true;
     await this.disconnect();
     for (const subscriber of this.subscribers.keys()) subscriber.onGap?.();
+  }
+
+  /** The client writes to its socket after each callback. Under load, a round of the event loop shares one write. */
+  private async attempt<T>(operation: (link: Link) => Promise<T>): Promise<T> {
+    try {
+      if (this.inFlight++ > BUSY) await (this.nextRound ??= setImmediate().then(() => (this.nextRound = undefined)));
+      const result = await operation(this.current ?? (await this.connect()));
+      this.lastAnswer = performance.now();
+      return result;
+    } finally {
+      this.inFlight--;
+    }
   }
 
   private connect(): Promise<Link> {
