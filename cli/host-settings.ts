@@ -5,7 +5,7 @@ import { prepareCaller } from "../client/work.ts";
 import { canonicalAgentName } from "../model/agents.ts";
 import { runtimeError } from "../model/errors.ts";
 import { parseEndpoint } from "../model/farm/names.ts";
-import { isBusVariable } from "../model/farm/outside-bus.ts";
+import { isBusVariable, isSameBus } from "../model/farm/outside-bus.ts";
 import { DEFAULT_SLOTS } from "../model/limits.ts";
 import { combinePolicies } from "../model/permissions.ts";
 import { readMembership } from "../transport/farm/membership.ts";
@@ -17,25 +17,21 @@ import { restrictionsOf } from "./permission-options.ts";
 /** What a supervisor does beyond its local sessions. Only the user's own config has a say, never a project's. */
 export async function loadHostSettings(home: Home, url: string | undefined, loan: Loan): Promise<HostSettings> {
   const { own } = await readOwnConfig(home);
-  const [joined, chosen] = [readMembership(home), outsideBus(url, own, home)];
-  const bus = loan.bus ?? chosen;
-  if (joined && bus)
+  const [joined, ownBus] = [readMembership(home), outsideBus(url, own, home)];
+  if (joined && ownBus)
     throw runtimeError(
       "BUS_CONFLICT",
       "This host is in a farm, so its supervisor cannot serve an outside bus too.",
-      "Run `acpbus farm leave` first, or use another ACPBUS_HOME.",
+      "Run `acpbus farm leave`, or remove `bus` from the config.",
     );
-  if (chosen && !bus!.servers.some((server) => chosen.servers.includes(server)))
-    throw runtimeError(
-      "BUS_CONFLICT",
-      `This host's supervisor serves the bus at ${chosen.servers.join(", ")}.`,
-      "With another bus, name a host with --on, or use another ACPBUS_HOME.",
-    );
+  // A command may have credentials for the same bus that the supervisor was started without.
+  const bus = !ownBus || isSameBus(ownBus, loan.bus) ? loan.bus : ownBus;
   const name = joined?.name ?? own.hostName ?? machineName();
   return {
     name,
     slots: own.offer?.slots ?? own.maxAgents ?? DEFAULT_SLOTS,
-    farm: joined ?? (bus && { kind: "outside", name, bus: chosen ?? bus }),
+    farm: joined ?? (bus && { kind: "outside", name, bus }),
+    ownBus,
     webhooks: own.webhooks ?? [],
     metrics: own.metrics === undefined ? undefined : parseEndpoint(own.metrics),
     offered: offeredWork(home, own, loan.env ?? process.env),

@@ -59,6 +59,7 @@ export async function connect({ bus, ...options }: ConnectOptions = {}): Promise
 export class Client {
   private readonly buses: Buses;
   private readonly options: ConnectOptions;
+  private readonly closing = new AbortController();
 
   /** @internal */
   constructor(buses: Buses, options: ConnectOptions) {
@@ -96,7 +97,8 @@ export class Client {
 
   /** What happens in every session of this host and of its farm. */
   events(options: EventsOptions = {}): EventStream {
-    const subscribed = subscribe(this.buses, options);
+    const signal = AbortSignal.any([this.closing.signal, ...(options.signal ? [options.signal] : [])]);
+    const subscribed = subscribe(this.buses, { ...options, signal });
     const ready = subscribed.then(() => undefined);
     // A caller that only iterates gets the error from there.
     void Promise.allSettled([ready]);
@@ -120,8 +122,9 @@ export class Client {
     return new Turn(request);
   }
 
-  /** Disconnects. Sessions and their turns go on. */
+  /** Disconnects, and ends each loop over `events`. Sessions and their turns go on. */
   close(): Promise<void> {
+    this.closing.abort();
     return this.buses.close();
   }
 }

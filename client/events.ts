@@ -68,6 +68,9 @@ export async function subscribe(buses: Buses, options: EventsOptions): Promise<A
         }
         yield { events: placed.map(({ event }) => event), putOff };
       }
+    } catch (error) {
+      // The connection may have been closed under a read.
+      if (!signal?.aborted) throw error;
     } finally {
       signal?.removeEventListener("abort", stop);
     }

@@ -101,6 +101,8 @@ export class LocalConnection implements Connection {
     const live = liveRecord(this.state);
     if (live) return (this.record = live);
     if (this.waiting > 0 && wasStopped(this.state)) {
+      // A client that waits for ever neither gives up nor undoes the stop.
+      if (this.bus.patienceMs === Infinity) throw new Error("the supervisor is stopped");
       const hint = "Queued prompts run when it next starts. `acpbus wait <requestId>` starts it, and follows one.";
       throw runtimeError("SUPERVISOR_STOPPED", "The supervisor was stopped.", hint);
     }

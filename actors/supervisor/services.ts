@@ -4,6 +4,7 @@ import type { Server } from "node:http";
 import type { Service } from "../../machines/root.ts";
 import { type Failure, runtimeError } from "../../model/errors.ts";
 import { formatEndpoint } from "../../model/farm/names.ts";
+import { isSameBus } from "../../model/farm/outside-bus.ts";
 import { isFarmHome } from "../../model/homes.ts";
 import type { Farm } from "../../transport/farm/membership.ts";
 import type { HubOffice } from "../farm/hub.ts";
@@ -13,6 +14,8 @@ import type { Owners } from "./owners.ts";
 import type { HostSettings, Loan } from "./settings.ts";
 
 const digest = (...values: unknown[]) => createHash("sha256").update(JSON.stringify(values)).digest("hex").slice(0, 16);
+
+const busOf = ({ farm }: HostSettings) => (farm?.kind === "outside" ? farm.bus : undefined);
 
 const isMember = (id: string) => id.startsWith("member-");
 
@@ -41,19 +44,25 @@ export class Services {
   }
 
   get farmState(): string | undefined {
-    if (![...this.running].some(isMember)) return this.farmFailure?.message;
+    if (!this.servesFarm) return this.farmFailure?.message;
     return this.host.metrics.farmConnected ? "connected" : "not connected";
   }
 
   /** Settings that cannot be read leave the last ones in force. */
   reload(loan: Loan = {}): Promise<void> {
     return this.inTurn(async () => {
-      const [before, wanted] = [this.host.settings, { ...this.loan, ...loan }];
-      const settings = await this.load(wanted);
-      const isOtherFarm = digest(identityOf(before.farm)) !== digest(identityOf(settings.farm));
-      if (loan.bus && isOtherFarm && this.host.owned.some(isFarmHome)) {
-        const hint = "Let them finish, or run `acpbus supervisor drain`.";
-        throw runtimeError("BUS_CONFLICT", "This host's supervisor has sessions on another bus.", hint);
+      const before = this.host.settings;
+      const isServed = isSameBus(busOf(before), loan.bus) && this.servesFarm;
+      if (isServed && !loan.env) return;
+      let wanted = { ...this.loan, ...loan, ...(isServed && { bus: this.loan.bus }) };
+      let settings = await this.load(wanted);
+      // What a command lent must not keep the host on a bus that the config has left.
+      if (!loan.bus && digest(settings.ownBus) !== digest(before.ownBus))
+        settings = await this.load((wanted = { ...wanted, bus: undefined }));
+      const isTaken = !isSameBus(busOf(settings), loan.bus) || (!isServed && this.host.owned.some(isFarmHome));
+      if (loan.bus && isTaken) {
+        const hint = "With this bus, name a host with --on, or use another ACPBUS_HOME.";
+        throw runtimeError("BUS_CONFLICT", "This host's supervisor serves another farm or bus.", hint);
       }
       [this.loan, this.host.settings] = [wanted, settings];
       await this.apply();
@@ -89,6 +98,10 @@ export class Services {
     await this.host.spares.keep(undefined);
   }
 
+  private get servesFarm(): boolean {
+    return [...this.running].some(isMember);
+  }
+
   private inTurn<T>(change: () => Promise<T>): Promise<T> {
     const done = this.last.then(change);
     this.last = Promise.allSettled([done]);
@@ -98,8 +111,8 @@ export class Services {
   private async apply(): Promise<void> {
     const { host } = this;
     const { farm, offered, webhooks, metrics, slots } = host.settings;
-    const servesFarm = farm?.kind === "hub" || (farm?.kind === "member" && farm.role === "worker");
-    host.send({ type: "pin", stays: Boolean(servesFarm || offered || metrics || webhooks.length > 0) });
+    const isNeeded = farm?.kind === "hub" || (farm?.kind === "member" && farm.role === "worker");
+    host.send({ type: "pin", stays: Boolean(isNeeded || offered || metrics || webhooks.length > 0) });
     host.slots.resize(slots);
     const wanted = await this.wanted();
     const unwanted = [...this.running].filter((id) => !wanted.has(id));

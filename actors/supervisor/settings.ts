@@ -11,6 +11,8 @@ export interface HostSettings {
   name: string;
   slots: number;
   farm?: Farm;
+  /** The outside bus that its own flag, environment or config names. */
+  ownBus?: OutsideBus;
   webhooks: Webhook[];
   metrics?: Endpoint;
   offered?: OfferedWork;

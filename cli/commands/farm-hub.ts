@@ -45,7 +45,7 @@ export async function init(context: Context): Promise<void> {
     else dropMembership(home);
     throw error;
   }
-  output.banner("next: acpbus farm invite --role worker");
+  output.banner("members will be able to read this host's own sessions. Next: acpbus farm invite --role worker");
   await output.result({
     json: { action: "farm_initialized", name, listen: hub.listen, address: hub.address },
     text: `${name} is the hub of a farm at ${hub.address}`,

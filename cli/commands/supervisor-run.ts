@@ -25,7 +25,8 @@ export async function run({ home, flags, output }: Context): Promise<number | vo
     await runSupervisor({
       home,
       onDemand,
-      loadSettings: (loan) => loadHostSettings(home, flags.bus, loan),
+      // One that runs in the foreground was given its environment on purpose.
+      loadSettings: ({ bus, env }) => loadHostSettings(home, flags.bus, { bus, env: onDemand ? env : undefined }),
       progress: (line) => (onDemand ? tellStarter({ progress: line }) : output.progress(line)),
       onServing: () => onDemand && tellStarter({ settled: "serving" }),
     });

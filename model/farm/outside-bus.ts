@@ -26,6 +26,9 @@ const VARIABLE = "ACPBUS_BUS";
 /** The variables that hold the bus's address and credentials. A remote caller's agent gets none of them. */
 export const isBusVariable = (name: string): boolean => name.startsWith(VARIABLE);
 
+export const isSameBus = (a?: OutsideBus, b?: OutsideBus): boolean =>
+  Boolean(a?.servers.some((server) => b?.servers.includes(server)));
+
 /** `url` is a flag's. The config's credentials are used only for the config's own servers. */
 export function chooseBus(
   url: string | undefined,

@@ -72,10 +72,12 @@ test("a cursor resumes anywhere, also inside a record and after a restart, with 
   await box.newSession();
   await box.say("stream 500 ; big 2000000");
   box.kill("supervisor", "server");
+  await box.say("stream 2");
+  await box.stopSupervisor();
   await box.say("stream 3");
-  await expect.poll(() => results(live.seen()).length).toBe(2);
+  await expect.poll(() => results(live.seen()).length).toBe(3);
   const seen = live.seen();
-  expect(textOf(seen)).toBe(numbers(500) + "x".repeat(2_000_000) + numbers(3));
+  expect(textOf(seen)).toBe(numbers(500) + "x".repeat(2_000_000) + numbers(2) + numbers(3));
   for (const index of [0, 250, seen.findIndex(({ type }) => type === "turn_result") - 1]) {
     const resumed = await box.follow("--cursor", seen[index].cursor);
     await expect
