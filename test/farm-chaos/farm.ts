@@ -4,6 +4,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { makeCertificate } from "../../transport/farm/certificate.ts";
 import { repoRoot } from "../support/tools.ts";
+import { formCluster, serverConfig } from "./cluster.ts";
 import { addressOf, Network, SERVERS, WORKERS } from "./network.ts";
 import { Service } from "./service.ts";
 
@@ -36,31 +37,23 @@ export async function startFarm({ folder, dist, server }) {
 
   const services: Record<string, Service> = {};
   const crashes: string[] = [];
-  const launch = (name: string, argv: string[], env?: object) => {
+  const serviceOn = (name: string, argv: string[], env?: object) => {
     const onCrash = (how: string) => crashes.push(`${name} ${how} at ${new Date().toISOString()}`);
     const log = join(folder, `${name}.log`);
-    services[name] = new Service({ command: network.command(name, argv), env, log, onCrash });
-    services[name].start();
+    return (services[name] = new Service({ command: network.command(name, argv), env, log, onCrash }));
   };
-  for (const name of SERVERS) {
-    const routes = SERVERS.map((peer) => `nats://${addressOf(peer)}:6222`);
-    const config = {
-      server_name: name,
-      listen: `${addressOf(name)}:4222`,
-      tls,
-      authorization: { token },
-      jetstream: { store_dir: directory(name) },
-      cluster: { name: "chaos", listen: `${addressOf(name)}:6222`, routes },
-    };
-    launch(name, [server, "-c", write(join(folder, `${name}.conf`), JSON.stringify(config, null, 2))]);
-  }
+  const servers = SERVERS.map((name) => {
+    const config = write(join(folder, `${name}.conf`), serverConfig(name, directory(name), tls, token));
+    return serviceOn(name, [server, "-c", config]);
+  });
+  await formCluster(servers, SERVERS.map(directory));
   for (const name of WORKERS) {
     const home = makeHome(name, {
       agents: { [AGENT]: { argv: [process.execPath, join(repoRoot, "test/fixtures/agent.mjs")] } },
       offer: { agents: [AGENT], roots: [work], pools: [POOL], slots: 8 },
     });
     const env = { ACPBUS_HOME: home, ACPBUS_NATS_SERVER: server, FIXTURE_STATE: directory("conversations") };
-    launch(name, [...cli, "supervisor", "run"], env);
+    serviceOn(name, [...cli, "supervisor", "run"], env).start();
   }
 
   const { connect } = await import(join(dist, "index.js"));

@@ -11,6 +11,8 @@ import { drained, sleepUntil } from "./wait.ts";
 export interface Observations {
   /** By pooled session, the host that claimed it last. */
   owners: Map<string, string>;
+  /** The sessions that are in a turn. */
+  busy: Set<string>;
   /** By pid, the session of each agent that has answered a prompt. */
   agents: Map<number, string>;
 }
@@ -65,22 +67,27 @@ async function strike(fault: Fault, farm: Farm, seen: Observations): Promise<(()
       const paused = family.signal(pidsOf(running), "SIGSTOP");
       return () => [family.signal(paused, "SIGCONT"), service.signal("SIGCONT")];
     }
-    case "kill-agent": {
-      // One that is still starting would fail its turn in another way, which the checker would have to allow.
-      for (const host of [fault.host, ...WORKERS]) {
-        const family = new ProcessFamily(farm.homeOf(host));
-        const agent = family.list().find(({ pid, command }) => seen.agents.has(pid) && command.includes("agent.mjs"));
-        if (!agent || family.signal([agent.pid], "SIGKILL").length === 0) continue;
-        Object.assign(fault, { host, session: seen.agents.get(agent.pid) });
-        return () => {};
-      }
-      return undefined;
-    }
+    case "kill-agent":
+      return killAgent(fault, farm, seen) ? () => {} : undefined;
     default: {
       const heal = await farm.network.partition(fault.host, fault.from!);
       return async () => (fault.dropped = await heal());
     }
   }
+}
+
+/** One in a turn if there is one, and on the fault's host if it has one. */
+function killAgent(fault: Fault, farm: Farm, { agents, busy }: Observations): boolean {
+  const candidates = [...new Set([fault.host, ...WORKERS])].flatMap((host) => {
+    const family = new ProcessFamily(farm.homeOf(host));
+    // One that is still starting would fail its turn in another way, which the checker would have to allow.
+    const started = family.list().filter(({ pid, command }) => agents.has(pid) && command.includes("agent.mjs"));
+    return started.map(({ pid }) => ({ pid, family, host, session: agents.get(pid)! }));
+  });
+  const victim = candidates.find(({ session }) => busy.has(session)) ?? candidates[0];
+  if (!victim?.family.signal([victim.pid], "SIGKILL").length) return false;
+  Object.assign(fault, { host: victim.host, session: victim.session });
+  return true;
 }
 
 const pidsOf = (processes: { pid: number }[]) => processes.map(({ pid }) => pid);

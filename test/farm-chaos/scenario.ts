@@ -31,7 +31,7 @@ async function run(settings) {
   const [clients, subscribers] = [new Clients(farm, onError), new Subscribers(farm, onError)];
   await clients.open();
   subscribers.start(settings.seed);
-  const { owners } = subscribers;
+  const { owners, busy } = subscribers;
   await drained(() => Number(owners.size === 0));
   const owner = WORKERS.find((worker) => [...owners.values()].includes(worker));
   if (!owner) throw new Error("No worker was seen to claim a pooled session.");
@@ -40,7 +40,7 @@ async function run(settings) {
   const say = (text: string) => console.log(`${((Date.now() - began) / 1000).toFixed(1).padStart(6)} s  ${text}`);
   say(`the farm is up, at ${new Date(began).toISOString()}`);
   const [faults] = await Promise.all([
-    inflict(plan, began, farm, { owners, agents: clients.agents }, say),
+    inflict(plan, began, farm, { owners, busy, agents: clients.agents }, say),
     clients.sendAll(settings, began, Math.max(...plan.map(endOf))),
   ]);
   say("all faults are healed; waiting for the last turns");
