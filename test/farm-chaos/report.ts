@@ -9,11 +9,13 @@ const EXAMPLES_PER_RULE = 5;
 export function report(history: History, violations: Violation[], errors: string[], subscriberKills: number): string {
   const { prompts, ledger, log, faults, subscriptions } = history;
   const told = (ending: string) => prompts.filter((prompt) => prompt.told === ending).length;
+  const healed = Math.max(...faults.map(({ end }) => end));
   const takeovers = takeoversOf(history);
   const timed = takeovers.filter(({ after }) => after);
   const healthy = timed.filter(({ onHealthyBus }) => onHealthyBus);
   const rows = {
     Sent: prompts.length,
+    "  before the last fault healed": prompts.filter(({ sent }) => sent < healed).length,
     Acknowledged: prompts.filter(({ requestId }) => requestId).length,
     Completed: told("completed"),
     Interrupted: told(INTERRUPTED),

@@ -1,4 +1,4 @@
-// Which fault strikes where and when. It depends on the seed alone.
+// Which fault strikes where and when. The seed decides all of it, but for which worker plays which part.
 import { CLIENTS, SERVERS, WORKERS } from "./network.ts";
 import { seeded } from "./random.ts";
 
@@ -29,6 +29,7 @@ export const endOf = ({ startMs, lastsMs }: PlannedFault) => startMs + lastsMs;
 /** `owner` has pooled sessions. Pausing it comes first, so that every run brings a stale owner back. */
 export function planFaults({ seed, faults, gapMs }, owner: string): PlannedFault[] {
   const random = seeded(seed, "faults");
+  const workers = [...new Set([owner, ...WORKERS])];
   const plan: PlannedFault[] = [
     { kind: "pause-supervisor", host: owner, startMs: 1000, lastsMs: 9000, untilTakeover: true },
   ];
@@ -44,7 +45,7 @@ export function planFaults({ seed, faults, gapMs }, owner: string): PlannedFault
     const isReckless = random.chance(0.15);
     const targetsOf = (kind: string) => {
       if (kind === "cut-clients") return spared([CLIENTS]);
-      const [hosts, mustRemain] = SERVER_FAULTS.includes(kind) ? [spared(SERVERS), 2] : [spared(WORKERS), 1];
+      const [hosts, mustRemain] = SERVER_FAULTS.includes(kind) ? [spared(SERVERS), 2] : [spared(workers), 1];
       if (SERVER_FAULTS.includes(kind) && now < busSparedUntil) return [];
       return hosts.length > mustRemain || isReckless || kind === "kill-agent" ? hosts : [];
     };

@@ -25,4 +25,7 @@ export async function eventually<T>(attempt: () => Promise<T>, onError?: (error:
   }
 }
 
-export const sleepUntil = (time: number) => sleep(Math.max(0, time - Date.now()));
+/** Takes no turn of the event loop when it is late already, so that a caller who has fallen behind catches up. */
+export async function sleepUntil(time: number): Promise<void> {
+  if (time > Date.now()) await sleep(time - Date.now());
+}
