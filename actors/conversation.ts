@@ -30,6 +30,7 @@ export class Conversation implements SessionPort {
   private readonly host: AgentHost;
   private agent?: Agent;
   private turn?: Turn;
+  private committed?: string;
   private callerWatch?: NodeJS.Timeout;
   private signal?: (signal: AgentSignal) => void;
 
@@ -134,8 +135,13 @@ export class Conversation implements SessionPort {
     return this.agent!.request("session/list", { cursor: job.cursor, cwd: job.cwd });
   };
 
-  commitPrompt = (): Promise<void> =>
-    this.journal().commit({ type: "turn.prompted", requestId: this.turn!.job.requestId });
+  commitPrompt = (): Promise<void> => {
+    const { requestId } = this.turn!.job;
+    // An agent that dies during the commit has not had the prompt, so the job comes here again with its successor.
+    if (this.committed !== requestId) this.journal().append({ type: "turn.prompted", requestId });
+    this.committed = requestId;
+    return this.journal().commit();
+  };
 
   prompt = async (): Promise<Reply> => {
     const { agent, turn } = { agent: this.agent!, turn: this.turn! };

@@ -13,6 +13,7 @@ export interface JournalOptions {
 
 /** Small enough that a record of mostly ASCII fits one bus message. */
 const RECORD_CHARS = 0.75 * MIB;
+const OWN_LINGERS = 12;
 const EVENT_OVERHEAD_CHARS = 200;
 const CONGESTED_CHARS = 4 * MIB;
 
@@ -27,6 +28,7 @@ export class Journal {
   private lastStored: Promise<void> = Promise.resolve();
   /** Ends the newest batch's wait for more events. */
   private hurry?: () => void;
+  private lingering?: { until: number; timer: NodeJS.Timeout };
   private waitingChars = 0;
   private break!: (error: unknown) => void;
 
@@ -48,13 +50,11 @@ export class Journal {
     if (!batch || batch.chars + chars > RECORD_CHARS) {
       this.batches.push((batch = { events: [], chars: 0 }));
       this.hurry?.();
-      const due = new Promise<void>((resolve) => {
-        const timer = setTimeout(resolve, this.options.lingerMs ?? 0);
-        this.hurry = () => resolve(clearTimeout(timer));
-      });
+      const due = new Promise<void>((resolve) => (this.hurry = () => resolve(this.stopLingering())));
       this.lastStored = this.lastStored.then(() => due).then(() => this.writeNext());
       this.lastStored.catch(this.break);
     }
+    this.linger(event);
     batch.events.push(event);
     batch.chars += chars;
     this.waitingChars += chars;
@@ -65,6 +65,20 @@ export class Journal {
     for (const event of events) this.append(event);
     this.hurry?.();
     return this.lastStored;
+  }
+
+  /** What we say to the agent is usually answered at once, and so can wait longer for a write to share. */
+  private linger(event: LogEvent): void {
+    const ms = (this.options.lingerMs ?? 0) * (event.type === "wire" && event.from === "client" ? OWN_LINGERS : 1);
+    const until = performance.now() + ms;
+    if (this.lingering && this.lingering.until <= until) return;
+    this.stopLingering();
+    this.lingering = { until, timer: setTimeout(this.hurry!, ms) };
+  }
+
+  private stopLingering(): void {
+    clearTimeout(this.lingering?.timer);
+    this.lingering = undefined;
   }
 
   private async writeNext(): Promise<void> {

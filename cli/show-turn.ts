@@ -12,7 +12,7 @@ import { WaitingLine } from "./render/waiting-line.ts";
 
 export const EXIT_INTERRUPTED = 130;
 
-export const WAITING_FOR_SLOT = "waiting for a slot: the host runs as many agents as it may";
+export const WAITING_FOR_SLOT = "waiting for a slot on the host";
 
 export interface ShowOptions {
   /** The turn is this command's own: Ctrl-C cancels it, and its questions are asked here. */

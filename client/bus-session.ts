@@ -9,6 +9,7 @@ import { subjects } from "../transport/bus/subjects.ts";
 import { queueFull, READING_MS } from "./admission.ts";
 import type { Connection } from "./connection.ts";
 import { perform, Request } from "./request.ts";
+import { SharedFeed } from "./shared-feed.ts";
 
 /** With this many places left, callers that race for them are put in order by compare-and-set. */
 const CONTESTED_PLACES = 1000;
@@ -26,6 +27,8 @@ export class BusSession implements Channel {
   /** How far this client has seen the log. */
   private seen: number;
   private reading = { at: -Infinity, size: 0 };
+  private readonly shared = new SharedFeed(() => this.follow());
+  private feeds = 0;
   private hasSentControl = false;
   private lastPrompt: Promise<unknown> = Promise.resolve();
 
@@ -77,15 +80,23 @@ export class BusSession implements Channel {
     });
     let open = true;
     connection.waiting++;
+    this.feeds++;
     return {
       [Symbol.asyncIterator]: () => follower[Symbol.asyncIterator](),
       close: () => {
-        if (open) connection.waiting--;
+        if (!open) return;
         open = false;
+        connection.waiting--;
+        this.feeds--;
         this.seen = Math.max(this.seen, follower.lastRecord);
         follower.close();
       },
     };
+  }
+
+  /** The first has a feed of its own, which a slow reader can hold back. */
+  followRequest(requestId: string): Feed {
+    return this.feeds === 0 ? this.follow() : this.shared.about(requestId);
   }
 
   /** Finds a queued, running or ended turn, to follow it from its start. */

@@ -45,7 +45,7 @@ export async function subscribe(buses: Buses, options: EventsOptions): Promise<A
   const over = new AbortController();
   const sources = await Promise.all(
     connections.map(async (connection) => {
-      const end = await endOfLog(connection.bus);
+      const end = await endOfLog(connection.bus, given?.[connection.id]?.[0]);
       const from = (positions[connection.id] = given?.[connection.id] ?? afterRecord(cursor === "start" ? 0 : end));
       if (from[0] > end) throw badBusCursor("FUTURE", "The cursor is past the end of the log.");
       const reader = new EventReader(connection.bus, filter);

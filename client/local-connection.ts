@@ -1,6 +1,7 @@
 import type { Verbs } from "../actors/supervisor/control.ts";
 import type { Tether } from "../model/commands.ts";
 import { runtimeError } from "../model/errors.ts";
+import { isFarmHome } from "../model/homes.ts";
 import { PRODUCT } from "../model/product.ts";
 import { compareVersions } from "../model/version.ts";
 import { Bus, localAddress } from "../transport/bus/bus.ts";
@@ -52,7 +53,8 @@ export class LocalConnection implements Connection {
   tether = (): Tether => identify(process.pid);
   async refresh(): Promise<void> {}
   isLive = (boot: string): boolean => boot === this.record.boot;
-  nameOf = (): undefined => undefined;
+  /** A farm that has been closed leaves its sessions in the store. */
+  nameOf = (home: string): string | undefined => (isFarmHome(home) ? home : undefined);
   async requireOffer(): Promise<void> {}
 
   async requireRoom(bytes: number): Promise<void> {

@@ -24,7 +24,7 @@ export class Request {
   private expired?: Outcome;
 
   static async submit(channel: Channel, command: Command, id = newRequestId(channel)): Promise<Request> {
-    const request = new Request(channel, id, channel.follow());
+    const request = new Request(channel, id, channel.followRequest?.(id) ?? channel.follow());
     try {
       await channel.send(id, command);
       const timeoutMs = channel.isShared && isWork(command) ? command.options.timeoutMs : undefined;

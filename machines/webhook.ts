@@ -16,24 +16,24 @@ export interface WebhookPort {
 
 export type CollectEvent = { type: "stored" } | { type: "broken"; error: unknown };
 export type Due = { deliveries: Delivery[]; waitMs?: number };
-export type Sent = { taken: number; retryAfterMs: number };
+export type Sent = { isUp: boolean; retryAfterMs: number };
 
 export interface WebhookInput {
   port: WebhookPort;
 }
 
 interface Context extends WebhookInput, Exit, Due {
-  /** Rounds in a row in which the endpoint took nothing. */
+  /** Rounds in a row in which the endpoint was down. */
   failures: number;
   retryAfterMs: number;
   hasNews: boolean;
 }
 
 const AT_ONCE = 16;
-/** Each message has a longer back-off of its own. This one must not let a refused message hold up the rest for long. */
+/** Each message has a longer back-off of its own. This one only spares an endpoint that is down. */
 const LONGEST_STREAK = 5;
 
-/** Delivers one endpoint's messages, and leaves it alone for a while when it takes none. */
+/** Delivers one endpoint's messages, and leaves it alone for a while when it is down. */
 export const webhookMachine = setup({
   types: {
     input: {} as WebhookInput,
@@ -46,7 +46,7 @@ export const webhookMachine = setup({
     hasDue: ({ context }) => context.deliveries.length > 0,
     hasNews: ({ context }) => context.hasNews,
     hasPutOff: ({ context }) => context.waitMs !== undefined,
-    tookAny: (_, sent: Sent) => sent.taken > 0,
+    isUp: (_, sent: Sent) => sent.isUp,
   },
   delays: {
     due: ({ context }) => context.waitMs ?? 0,
@@ -93,7 +93,7 @@ export const webhookMachine = setup({
             context.port.send(context.deliveries),
         onDone: [
           {
-            guard: { type: "tookAny", params: ({ event }) => event.output },
+            guard: { type: "isUp", params: ({ event }) => event.output },
             target: "looking",
             actions: assign({ failures: 0 }),
           },

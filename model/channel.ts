@@ -14,4 +14,6 @@ export interface Channel {
   send(requestId: string, command: Command): Promise<void>;
   /** Misses nothing that is written after this call. */
   follow(): Feed;
+  /** The same for one request, where that can be had for less. */
+  followRequest?(requestId: string): Feed;
 }

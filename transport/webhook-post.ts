@@ -6,8 +6,12 @@ import type { Delivery, Webhook } from "../model/webhooks.ts";
 /** The Standard Webhooks specification recommends 15 to 30 s. */
 const ANSWER_LIMIT_MS = 15_000;
 
+const OVERLOADED = [429, 502, 503, 504];
+
 export interface Rejection {
   reason: string;
+  /** It says nothing about this message: the endpoint takes none just now. */
+  isDown: boolean;
   retryAfterMs?: number;
 }
 
@@ -41,9 +45,13 @@ export async function postWebhook(
     });
     await response.body?.cancel();
     if (response.ok) return undefined;
-    return { reason: `HTTP ${response.status}`, retryAfterMs: Number(response.headers.get("retry-after")) * 1000 || 0 };
+    return {
+      reason: `HTTP ${response.status}`,
+      isDown: OVERLOADED.includes(response.status),
+      retryAfterMs: Number(response.headers.get("retry-after")) * 1000 || 0,
+    };
   } catch (error) {
-    return { reason: messageOf((error as Error).cause ?? error) };
+    return { reason: messageOf((error as Error).cause ?? error), isDown: true };
   } finally {
     clearTimeout(timer);
     stop.removeEventListener("abort", abort);

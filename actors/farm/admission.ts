@@ -1,7 +1,8 @@
-import { realpathSync } from "node:fs";
+import { existsSync } from "node:fs";
+import { isAbsolute } from "node:path";
 import * as z from "zod/mini";
 import type { Caller, Work } from "../../model/commands.ts";
-import { AcpbusError, usageError } from "../../model/errors.ts";
+import { AcpbusError, runtimeError, usageError } from "../../model/errors.ts";
 import { offerRefusal, refusalOf } from "../../model/farm/offer.ts";
 import { MAX_TIMER_MS } from "../../model/limits.ts";
 import { NON_INTERACTIVE_POLICIES, PERMISSION_MODES } from "../../model/permissions.ts";
@@ -9,6 +10,7 @@ import { isRestricted } from "../../model/rules/binding.ts";
 import { policySchema } from "../../model/rules/schema.ts";
 import { checked } from "../../model/schemas.ts";
 import type { SessionSpec } from "../../model/session.ts";
+import type { Home } from "../../transport/system/home.ts";
 import { placeAt } from "../../transport/system/place.ts";
 import { isWorktreeOf } from "../../transport/system/worktree.ts";
 import type { Host } from "../supervisor/host.ts";
@@ -44,15 +46,16 @@ export async function admitRemote(
   const [{ offered }, label] = [settings, `The host ${settings.name}`];
   const refuse = (problem: string, hint: string, detailCode: string) =>
     new AcpbusError(offerRefusal(`${label} ${problem}.`, hint, detailCode));
-  // A link inside a root may lead out of it.
-  const cwd = (spec.cwd.startsWith("/") && placeAt("/", home).real(spec.cwd, "/")) || "?";
+  const cwd = realPath(spec.cwd, home);
   const refusal = refusalOf(
     label,
-    offered?.offer && { ...offered.offer, roots: offered.offer.roots.flatMap(realRoot) },
+    offered?.offer && { ...offered.offer, roots: offered.offer.roots.map((root) => realPath(root, home)) },
     { agent: spec.agent, cwd },
   );
   if (refusal) throw new AcpbusError(refusal);
   const { offer, disableExec, launch, policyAt } = offered!;
+  if (!existsSync(cwd))
+    throw runtimeError("CWD_MISSING", `${label} has no directory ${spec.cwd}.`, "Make it there, or check --cwd.");
   if (spec.worktree && !isWorktreeOf(spec, home))
     throw refuse("did not make this session's worktree", "Start afresh with `sessions new`.", "CWD_NOT_OFFERED");
   if (spec.oneShot && disableExec && work.kind === "prompt")
@@ -75,11 +78,6 @@ export async function admitRemote(
   };
 }
 
-/** A root that does not exist holds nothing. */
-export function realRoot(root: string): string[] {
-  try {
-    return [realpathSync.native(root)];
-  } catch {
-    return [];
-  }
-}
+/** A link inside a root may lead out of it, and a root may itself be a link. */
+export const realPath = (path: string, home: Home): string =>
+  (isAbsolute(path) && placeAt("/", home).real(path, "/")) || "?";

@@ -4,7 +4,7 @@ import { checkedName, type Role } from "../../model/farm/names.ts";
 import { hostHome } from "../../model/homes.ts";
 import { MAX_MEMBERS } from "../../model/limits.ts";
 import { answerCall } from "../../transport/bus/calls.ts";
-import { forgetHost, publishMembers } from "../../transport/bus/hosts.ts";
+import { forgetHost, publishMembers, takeCensus } from "../../transport/bus/hosts.ts";
 import { lastToken, subjects } from "../../transport/bus/subjects.ts";
 import { type Hub, readHub, saveMembership } from "../../transport/farm/membership.ts";
 import type { EmbeddedServer } from "../supervisor/embedded-server.ts";
@@ -75,9 +75,10 @@ export class HubOffice {
         "Make one for each host with `acpbus farm invite`.",
         "INVITE_USED",
       );
-    if ([this.hub, ...this.others(id)].some((other) => other.name === name))
+    const { roster } = await takeCensus(this.host.bus);
+    if ([this.hub, ...this.others(id)].some((other) => other.name === name) || roster.pools().includes(name))
       throw usageError(
-        `The farm already has a host named "${name}".`,
+        `The farm already has a host or pool named "${name}".`,
         "Choose another with --name, or revoke that one.",
         "NAME_TAKEN",
       );

@@ -18,7 +18,7 @@ import type { Host } from "../supervisor/host.ts";
 import { sweepOneShots } from "../supervisor/kept-one-shots.ts";
 import type { Owners } from "../supervisor/owners.ts";
 import type { Site } from "../supervisor/site.ts";
-import { admitRemote, realRoot } from "./admission.ts";
+import { admitRemote, realPath } from "./admission.ts";
 import { Heart } from "./heart.ts";
 import { Pools } from "./pools.ts";
 import { Pulses } from "./pulses.ts";
@@ -152,7 +152,10 @@ export class FarmLink implements MemberPort, Site {
       version: PRODUCT.version,
       state: this.phase === "gone" ? "stopped" : takesWork && this.phase === "serving" ? "serving" : "draining",
       // Callers may know a root by its real path.
-      offer: offer && { ...offer, roots: [...new Set([...offer.roots, ...offer.roots.flatMap(realRoot)])] },
+      offer: offer && {
+        ...offer,
+        roots: [...new Set([...offer.roots, ...offer.roots.map((root) => realPath(root, home))])],
+      },
       load: slots.load,
       owns: this.phase === "gone" ? [] : [...this.rivals.announced],
       storeBytes: this.farm.kind === "hub" ? (hasDiskRoom(home) ? storeBytes : 0) : undefined,

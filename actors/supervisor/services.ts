@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { once } from "node:events";
 import type { Server } from "node:http";
 import type { Service } from "../../machines/root.ts";
-import { type Failure, runtimeError } from "../../model/errors.ts";
+import { type Failure, messageOf, runtimeError } from "../../model/errors.ts";
 import { formatEndpoint } from "../../model/farm/names.ts";
 import { isSameBus } from "../../model/farm/outside-bus.ts";
 import { isFarmHome } from "../../model/homes.ts";
@@ -169,7 +169,13 @@ export class Services {
     this.exporter = undefined;
     if (!metrics) return;
     const server = (await import("./metrics-server.ts")).metricsServer(this.host).listen(metrics);
-    await once(server, "listening");
+    await once(server, "listening").catch((error) => {
+      throw runtimeError(
+        "LISTEN_FAILED",
+        `Metrics cannot be served: ${messageOf(error)}`,
+        "Choose another address for `metrics` in the config.",
+      );
+    });
     this.exporter = { address: address!, server };
   }
 }

@@ -71,12 +71,13 @@ export class WebhookSender implements WebhookPort {
 
   async send(deliveries: Delivery[]): Promise<Sent> {
     const { log, metrics } = this.host;
-    const sent = { taken: 0, retryAfterMs: 0 };
+    const sent = { isUp: false, retryAfterMs: 0 };
     const attempt = async (delivery: Delivery) => {
       const rejection = await postWebhook(this.webhook, delivery, this.over.signal);
       if (this.over.signal.aborted) return;
       metrics.webhooks[rejection ? "failed" : "delivered"]++;
-      if (!rejection) return this.outbox.remove(delivery.id).then(() => sent.taken++);
+      sent.isUp ||= !rejection?.isDown;
+      if (!rejection) return this.outbox.remove(delivery.id);
       const attempts = delivery.attempts + 1;
       sent.retryAfterMs = Math.max(sent.retryAfterMs, rejection.retryAfterMs ?? 0);
       // A URL's path and query often hold a secret.
@@ -93,7 +94,8 @@ export class WebhookSender implements WebhookPort {
 
   private async follow(id: string, bus: Bus, onStored: () => void): Promise<void> {
     try {
-      const [end, saved] = [await endOfLog(bus), this.positions[id]?.[0]];
+      const saved = this.positions[id]?.[0];
+      const end = await endOfLog(bus, saved);
       // A place past the end is from a store that has been replaced.
       this.positions[id] = afterRecord(saved === undefined ? end : saved > end ? 0 : saved);
       await this.save();

@@ -1,6 +1,7 @@
 import { existsSync, statSync } from "node:fs";
+import { homedir } from "node:os";
 import { join } from "node:path";
-import { agentByName } from "../../client/agents.ts";
+import { agentByName, findExecutable, installedLaunch } from "../../client/agents.ts";
 import { runTrial } from "../../client/compare.ts";
 import { checkedPrompt, prepareWork } from "../../client/work.ts";
 import { DEMO_AGENT } from "../../model/agents.ts";
@@ -9,6 +10,7 @@ import { PRODUCT } from "../../model/product.ts";
 import { compareVersions } from "../../model/version.ts";
 import { OLDEST_FULLY_SUPPORTED } from "../../transport/server/version.ts";
 import { acpxHome } from "../../transport/system/home.ts";
+import { configuredAgent } from "../config/config.ts";
 import type { Context } from "../context.ts";
 import { inertLine } from "../render/inert.ts";
 import { describeAgent } from "./agents.ts";
@@ -58,6 +60,30 @@ const CHECKS: Record<string, (context: Context) => Finding | undefined | Promise
     if (!buses.membership) return undefined;
     const { hosts } = (await buses.farm()).roster;
     return ok(`${hosts.filter(({ state }) => state === "online").length} of ${hosts.length} hosts online`);
+  },
+  offer({ config, home }) {
+    const offer = config?.own.offer;
+    if (!offer) return undefined;
+    const missing = offer.roots.find((root) => !existsSync(root.replace(/^~/, homedir())));
+    if (missing)
+      return {
+        status: "fail",
+        detail: `the root ${missing} does not exist`,
+        fix: "Make it, or take it out of the offer.",
+      };
+    const unknown = offer.agents.find((name) => {
+      const agent = configuredAgent(config.own, name);
+      return agent.argv?.[0] === name
+        ? !findExecutable(name, process.env.PATH ?? "")
+        : !installedLaunch(agent, home, process.env.PATH);
+    });
+    if (unknown)
+      return {
+        status: "warn",
+        detail: `the agent ${unknown} is not installed`,
+        fix: "Check its name; `acpbus agents` lists them.",
+      };
+    return ok(offer.agents.join(", "));
   },
   async turn(context) {
     const prepare = async () => ({

@@ -31,6 +31,10 @@ export async function events(context: Context): Promise<void> {
     signal: stop.signal,
   });
   for (const { bus } of await buses.all()) bus.patienceMs = Infinity;
+  // A host may yet join, so a name that is not known is no error.
+  const roster = flags.host && buses.membership ? (await buses.farm()).roster : undefined;
+  for (const name of listed(flags.host) ?? [])
+    if (roster && !roster.names().includes(name)) output.note(`the farm has no host or pool named "${name}" yet`);
   output.banner("following events");
   for await (const batch of batches) await (flags.exec ? runOn(batch, flags.exec, context) : print(batch));
 }

@@ -2,7 +2,7 @@ import { withOneShot } from "../../client/one-shot.ts";
 import { AcpbusError, usageError } from "../../model/errors.ts";
 import type { Context } from "../context.ts";
 import { readPrompt } from "../prompt-input.ts";
-import { showTurn } from "../show-turn.ts";
+import { EXIT_INTERRUPTED, showTurn } from "../show-turn.ts";
 import { budgetOf, requireDirectory, sessionOptions, workFor } from "../work-options.ts";
 
 export async function exec(context: Context): Promise<number> {
@@ -16,7 +16,12 @@ export async function exec(context: Context): Promise<number> {
   const prompt = await readPrompt(context, context.args);
   const work = await workFor(context, { interactive: true });
   const spec = { agent: context.agent.key, cwd: context.cwd, options };
-  return withOneShot(spec, { kind: "prompt", prompt, settings, ...work }, context.route, (submit) =>
+  const { route } = context;
+  // On the bus the agent does not go with this process, so a job runner's signal must cancel it too.
+  if (route.onBus)
+    for (const signal of ["SIGTERM", "SIGHUP"])
+      process.on(signal, () => process.emit("SIGINT") || process.exit(EXIT_INTERRUPTED));
+  return withOneShot(spec, { kind: "prompt", prompt, settings, ...work }, route, (submit) =>
     showTurn(context, submit, { owned: true }),
   );
 }

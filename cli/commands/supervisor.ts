@@ -18,7 +18,9 @@ export async function start(context: Context): Promise<void> {
   // It starts even with a broken config, so that the sessions can be reached.
   await context.loadConfig().catch((error) => context.output.note(messageOf(error)));
   const buses = await context.buses();
-  if (buses.membership && context.config) await (await import("./farm-member.ts")).serveFarm(context);
+  const { metrics, offer, webhooks } = context.config?.own ?? {};
+  if (context.config && (buses.membership || metrics || offer || webhooks))
+    await (await import("./farm-member.ts")).serveFarm(context);
   else await buses.local();
   await status(context);
 }

@@ -129,7 +129,11 @@ export class FarmConnection implements Connection {
   async requireOffer(home: string, wanted: Wanted, { now = false } = {}): Promise<void> {
     const check = () => {
       if (!this.roster.willing(home, wanted).some(({ state }) => state === "online") && now)
-        throw refusal("HOST_UNAVAILABLE", `${this.absence(home)}.`, "Start its supervisor, or see `acpbus hosts`.");
+        throw refusal(
+          "HOST_UNAVAILABLE",
+          `${this.absence(home)}.`,
+          "`acpbus hosts` shows which are up. On a host that is not, run `acpbus supervisor start`.",
+        );
     };
     try {
       if (performance.now() - this.census.at > ROSTER_MS) await this.count();

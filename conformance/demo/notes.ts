@@ -1,3 +1,5 @@
+import { randomBytes } from "node:crypto";
+import { existsSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { appendFile, mkdir, readFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
@@ -19,6 +21,19 @@ export async function readNotes(sessionId: string): Promise<string[]> {
   }
 }
 
-function notesFile(sessionId: string): string {
-  return join(process.env.ACPBUS_HOME || join(homedir(), ".acpbus"), "demo", `${sessionId}.ndjson`);
+const folder = () => join(process.env.ACPBUS_HOME || join(homedir(), ".acpbus"), "demo");
+const notesFile = (sessionId: string) => join(folder(), `${sessionId}.ndjson`);
+
+/** Names the folder of notes, so that a host without it can tell that it lacks a session. Empty if it cannot be written. */
+export function folderMark(): string {
+  try {
+    mkdirSync(folder(), { recursive: true, mode: 0o700 });
+    const mark = readdirSync(folder()).find((name) => name.startsWith("in-")) ?? `in-${randomBytes(4).toString("hex")}`;
+    writeFileSync(join(folder(), mark), "", { mode: 0o600 });
+    return mark;
+  } catch {
+    return "";
+  }
 }
+
+export const hasMark = (mark: string): boolean => existsSync(join(folder(), mark));

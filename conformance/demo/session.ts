@@ -1,12 +1,13 @@
 import { randomUUID } from "node:crypto";
 import { isAbsolute } from "node:path";
 import { RequestError, type SessionConfigOption, type SessionModeState } from "@agentclientprotocol/sdk";
+import { folderMark, hasMark } from "./notes.ts";
 
 const MODES = ["default", "plan"];
 const MODELS = ["small", "large"];
 
-/** A new session writes nothing, so its id's shape is all that marks it as ours. The id also names a file. */
-const SESSION_ID = /^demo-[0-9a-f-]{36}$/;
+/** A new session has no file, so its id says where its notes would be. The id also names that file. */
+const SESSION_ID = /^demo-[0-9a-f-]{36}(in-[0-9a-f]{8})?$/;
 
 export class DemoSession {
   readonly id: string;
@@ -16,8 +17,9 @@ export class DemoSession {
   closed = false;
   #runningTurn?: AbortController;
 
-  constructor(cwd: string, id = `demo-${randomUUID()}`) {
-    if (!SESSION_ID.test(id)) throw RequestError.sessionNotFound(id);
+  constructor(cwd: string, id = `demo-${randomUUID()}${folderMark()}`) {
+    const [isOurs, mark] = SESSION_ID.exec(id) ?? [];
+    if (!isOurs || (mark && !hasMark(mark))) throw RequestError.sessionNotFound(id);
     if (!isAbsolute(cwd)) throw RequestError.invalidParams({ cwd }, "cwd must be absolute");
     this.id = id;
     this.cwd = cwd;

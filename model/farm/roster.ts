@@ -38,7 +38,7 @@ export class Roster {
     const homes = [...(hosts.some(isUp) ? hosts.filter(isUp) : hosts).map(({ home }) => home), ...pools.map(poolHome)];
     if (homes.length > 1) throw usageError(`"${name}" is ambiguous.`, `Use --on ${homes.join(" or --on ")}.`);
     if (homes[0]) return homes[0];
-    const known = [...this.hosts.flatMap((host) => host.name ?? []), ...this.pools()];
+    const known = this.names();
     const guess = known.length > 0 && nearest(name, known);
     const hint = `${guess && guess.edits <= 2 ? `Did you mean ${guess.word}? ` : ""}\`acpbus hosts\` lists them.`;
     throw usageError(`The farm has no host or pool named "${name}".`, hint, "HOST_UNKNOWN");
@@ -75,7 +75,11 @@ export class Roster {
     return { code: "RUNTIME", origin: "queue", detailCode: "HOST_UNKNOWN", message, hint: "See `acpbus hosts`." };
   }
 
-  private pools(): string[] {
+  names(): string[] {
+    return [...this.hosts.flatMap((host) => host.name ?? []), ...this.pools()];
+  }
+
+  pools(): string[] {
     return [...new Set(this.hosts.flatMap(({ presence }) => presence?.offer?.pools ?? []))];
   }
 }

@@ -58,7 +58,7 @@ function textOf(updates: SessionUpdate[]): string {
     .join("");
 }
 
-test("it says that it is scripted, counts words as tokens and writes nothing unasked", async () => {
+test("it says that it is scripted, counts words as tokens and writes only a mark of its folder unasked", async () => {
   const { info, prompt, home } = await start();
   expect(info.agentInfo).toMatchObject({ name: "acpbus-demo", title: expect.stringContaining("scripted") });
   expect(await prompt("echo hello  world")).toEqual({
@@ -67,7 +67,7 @@ test("it says that it is scripted, counts words as tokens and writes nothing una
     usage: { inputTokens: 3, outputTokens: 2, totalTokens: 5 },
   });
   expect((await prompt("recall")).text).toBe("nothing remembered");
-  expect(await readdir(home)).toEqual([]);
+  expect(await readdir(home, { recursive: true })).toEqual(["demo", expect.stringMatching(/^demo.in-\w+$/)]);
 });
 
 test.for<[string, string | RegExp, string[]?]>([

@@ -89,3 +89,15 @@ test("watch follows every turn until the session is closed, after which prompts 
   await Promise.allSettled([reply(session, box.mark("ran"))]);
   expect(box.ledger()).toEqual([]);
 });
+
+test("a long queue is followed once for all of its turns, through a cancel and a crash", async ({ box, client }) => {
+  const session = await ensure(client, box);
+  const turns = [await session.prompt(`${box.mark("busy")} ; hang`)];
+  for (let turn = 1; turn < 300; turn++) turns.push(await session.prompt(`echo ${turn}`));
+  await turns[200].cancel();
+  expect((await turns[200].result).status).toBe("cancelled");
+  await box.marked("busy");
+  box.kill("supervisor", "server");
+  const results = await Promise.all(turns.map(({ result }) => result));
+  expect(results.map(({ text }) => text)).toEqual(turns.map((_, turn) => (turn % 200 === 0 ? "" : String(turn))));
+});

@@ -11,7 +11,8 @@ async function start(...hold) {
     due: calls.effect("due", (count) => ({ deliveries: outbox.slice(0, count) })),
     async send({ length }) {
       endpoint.rounds.push([time.now, length]);
-      return { taken: endpoint.isUp ? outbox.splice(0, length).length : 0, retryAfterMs: endpoint.retryAfterMs };
+      if (endpoint.isUp) outbox.splice(0, length);
+      return endpoint;
     },
   };
   await time.start(webhookMachine, { port });

@@ -1,11 +1,13 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { busEvents, type EventFilter, type EventSession, type PlacedEvent } from "../../model/bus-events.ts";
 import { sessionOfKey } from "../../model/homes.ts";
 import type { Bus } from "./bus.ts";
 import { recordEndingWith } from "./log.ts";
-import type { StoredMessage } from "./scan.ts";
+import { type StoredMessage, streamInfo } from "./scan.ts";
 import { SessionIndex } from "./session-index.ts";
 import { STREAMS, tailOf } from "./subjects.ts";
 
+const DEPOSED_MS = 15_000;
 const KNOWN_SESSIONS = 10_000;
 
 /** Turns any session's log messages into events. They may come in any order, and with others missing between. */
@@ -35,6 +37,10 @@ export class EventReader {
   }
 }
 
-export async function endOfLog(bus: Bus): Promise<number> {
-  return (await bus.retry(({ manager }) => manager.streams.info(STREAMS.log))).state.last_seq;
+/** A leader that has just lost its place still answers, so a cluster is given time to show that it has `reached`. */
+export async function endOfLog(bus: Bus, reached = 0): Promise<number> {
+  for (const deadline = Date.now() + DEPOSED_MS; ; await sleep(250)) {
+    const { state, config } = await bus.retry((link) => streamInfo(link, STREAMS.log));
+    if (state.last_seq >= reached || config.num_replicas === 1 || Date.now() > deadline) return state.last_seq;
+  }
 }

@@ -9,6 +9,7 @@ import {
 import { Roster } from "../../model/farm/roster.ts";
 import type { Bus, Link } from "./bus.ts";
 import { decode, encode, isOurs } from "./codec.ts";
+import { streamInfo } from "./scan.ts";
 import { STREAMS, subjects, tailOf } from "./subjects.ts";
 
 const MEMBERS = subjects.hosts("members");
@@ -24,7 +25,7 @@ export interface Census {
 export function takeCensus(bus: Bus): Promise<Census> {
   return bus.retry(async (link) => {
     const [{ state, ts }, members] = await Promise.all([
-      link.manager.streams.info(STREAMS.hosts, { subjects_filter: presenceAt(">") }),
+      streamInfo(link, STREAMS.hosts, presenceAt(">")),
       last(link, MEMBERS),
     ]);
     // Servers before 2.10 do not tell the time.

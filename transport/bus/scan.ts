@@ -1,4 +1,4 @@
-import { AckPolicy, DeliverPolicy } from "@nats-io/jetstream";
+import { AckPolicy, DeliverPolicy, type StreamInfo } from "@nats-io/jetstream";
 import { MIB } from "../../model/limits.ts";
 import type { Bus, Link } from "./bus.ts";
 
@@ -41,9 +41,16 @@ export async function* scan(bus: Bus, stream: string, subject: string, after = 0
   }
 }
 
+/** In a cluster, a replica that has no leader answers from what it last knew. */
+export async function streamInfo({ manager }: Link, stream: string, subjectsFilter?: string): Promise<StreamInfo> {
+  const info = await manager.streams.info(stream, subjectsFilter ? { subjects_filter: subjectsFilter } : undefined);
+  if (info.config.num_replicas > 1 && !info.cluster?.leader) throw new Error("its servers have no leader");
+  return info;
+}
+
 /** How many messages each subject that matches holds. */
 export async function countSubjects(bus: Bus, stream: string, filter: string): Promise<[string, number][]> {
-  const { state } = await bus.retry(({ manager }) => manager.streams.info(stream, { subjects_filter: filter }));
+  const { state } = await bus.retry((link) => streamInfo(link, stream, filter));
   return Object.entries(state.subjects ?? {});
 }
 

@@ -36,7 +36,7 @@ export function farmBus(farm: Joined | Outside, options: Pick<BusOptions, "patie
     hint:
       farm.kind === "member"
         ? "Check the network, and `acpbus supervisor status` on the hub."
-        : "Check its address and the network. A server with `handshake_first` needs `bus.tls.handshakeFirst`.",
+        : "Check its address, the network, and that a cluster has three servers. A server with `handshake_first` needs `bus.tls.handshakeFirst`.",
     locate: async () => ({ ...NETWORK, ...addressOf(farm, servers[turn++ % servers.length]!) }),
     explain: (error) => explain(farm, error),
     prepare: farm.kind === "outside" ? (link) => prepare(farm.bus, link) : undefined,
@@ -128,7 +128,9 @@ function explain(farm: Joined | Outside, thrown: unknown): AcpbusError | undefin
   const isMember = farm.kind === "member";
   for (let error = thrown; error instanceof Error; error = error.cause) {
     if (error instanceof errors.PermissionViolationError) {
-      const message = `${isMember ? `This host is a ${farm.role}, and may not` : "The bus does not let this user"} ${error.operation} ${error.subject}`;
+      const message = isMember
+        ? `This host's role, ${farm.role}, does not allow that.`
+        : `The bus does not let this user ${error.operation} ${error.subject}`;
       const hint = isMember
         ? "Only an operator can give work to other hosts, and the hub's own sessions are read-only."
         : "See the server's permissions.";
