@@ -133,14 +133,13 @@ function misuse({ command, typed, agentName, args, flags }: Invocation): AcpbusE
   const spec = COMMANDS[command]!;
   const help = `See \`acpbus ${typed ?? command} --help\`.`;
   const given = Object.keys(flags) as FlagName[];
-  if (agentName === "flow") return usageError("acpbus does not run flows yet.", "Run this one with acpx.");
   const foreign = given.find((name) => !(name in GLOBAL_FLAGS) && !spec.flags?.some((own) => own === name));
   if (foreign) return usageError(`\`${command}\` has no option --${foreign}.`, help);
   if (!fitsArguments(command, args)) {
     if (typed !== command) return usageError(`Unknown command \`${typed} ${args[0]}\`.`, help);
     return usageError(`Wrong arguments. Usage: acpbus ${command} ${spec.args ?? ""}`.trim(), help);
   }
-  if (flags.on !== undefined && spec.agent === "none" && command !== "compare")
+  if (flags.on !== undefined && spec.agent === "none" && !["compare", "flow run", "flow resume"].includes(command))
     return usageError(`\`${command}\` works only on this host, so it takes no --on.`, help);
   if (agentName && flags.agent !== undefined)
     return usageError(`Give either --agent or an agent name (${agentName}), not both.`);
@@ -148,6 +147,7 @@ function misuse({ command, typed, agentName, args, flags }: Invocation): AcpbusE
     ["approve-all", "approve-reads", "deny-all"],
     ["system-prompt", "append-system-prompt"],
     ["json-strict", "verbose"],
+    ["input-json", "input-file"],
     ["on", "mcp-config"],
     ["on", "from-acpx"],
     ["local", "cursor"],

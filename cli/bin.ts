@@ -12,6 +12,7 @@ declare const BUILD_ID: string;
 // A cache holds the functions that its first run called, so commands that differ much have one each.
 const ROLES = [
   "--on-demand",
+  "flow",
   "exec",
   "compare",
   "supervisor",

@@ -11,25 +11,36 @@ import type { Context, NamedAgent } from "./context.ts";
 import { permissionsFor } from "./permission-options.ts";
 import { readUserFile } from "./user-files.ts";
 
-/** Turns flags and config into how an agent is run. `interactive`: the caller stays, and can be asked. `directory`: the session's. */
+interface Circumstances {
+  /** The caller stays, and can be asked. */
+  interactive?: boolean;
+  /** The session's. */
+  directory?: string;
+}
+
+/** Turns flags and config into how an agent is run. */
 export async function workFor(
   context: Context,
-  {
-    agent = context.agent,
-    interactive = false,
-    directory,
-  }: { agent?: NamedAgent; interactive?: boolean; directory?: string } = {},
+  { agent = context.agent, ...circumstances }: Circumstances & { agent?: NamedAgent } = {},
 ) {
+  if (agent.fromProject) context.requireTrust(agent.fromProject);
+  const given = await workOptionsFor(context, circumstances);
+  return prepareWork(context.flags.on === undefined ? agent : undefined, { ...given, settleMs: agent.settleMs });
+}
+
+export async function workOptionsFor(
+  context: Context,
+  { interactive, directory }: Circumstances,
+): Promise<Parameters<typeof prepareWork>[1]> {
   const { flags, config, output } = context;
   const { values, project } = config;
   const isRemote = flags.on !== undefined;
-  if (agent.fromProject) context.requireTrust(agent.fromProject);
   if (!isRemote && Object.keys(project.values.auth ?? {}).length > 0)
     context.requireTrust("sets variables for the agent through `auth`");
   const timeout = numberFlag(flags, "timeout", { positive: true }) ?? values.timeout;
   const approvalTimeout = numberFlag(flags, "approval-timeout", { positive: true });
   const { mode, policy } = await permissionsFor(context, directory);
-  return prepareWork(isRemote ? undefined : agent, {
+  return {
     permissionMode: mode,
     approvalTimeoutMs: approvalTimeout && Math.ceil(approvalTimeout * 1000),
     nonInteractivePermissions: flags["non-interactive-permissions"] ?? values.nonInteractivePermissions,
@@ -43,10 +54,9 @@ export async function workFor(
     ttlMs: Math.ceil((numberFlag(flags, "ttl") ?? values.ttl) * 1000),
     timeoutMs: timeout ? Math.ceil(timeout * 1000) : undefined,
     retries: numberFlag(flags, "prompt-retries", { whole: true }),
-    settleMs: agent.settleMs,
     verbose: flags.verbose,
     onProgress: (line) => output.progress(line),
-  });
+  };
 }
 
 export function sessionOptions({ flags }: Context): SessionOptions {
@@ -72,7 +82,7 @@ export function budgetOf({ flags }: Context): Budget | undefined {
   return (maxTokens ?? maxCost) ? { maxTokens, maxCost } : undefined;
 }
 
-export function requireDirectory({ cwd, flags }: Context): void {
+export function requireDirectory({ cwd, flags }: Pick<Context, "cwd" | "flags">): void {
   if (flags.on === undefined && !statSync(cwd, { throwIfNoEntry: false })?.isDirectory())
     throw usageError(`${cwd} is not a directory.`, "Check `--cwd`.");
 }

@@ -113,6 +113,12 @@ export class BusSession implements Channel {
     return firstSeq === undefined ? undefined : new Request(this, requestId, this.follow(firstSeq - 1));
   }
 
+  /** For a request that may not have been sent yet. If it has begun, it is followed from its start. */
+  request(requestId: string): Request {
+    const { lastTurn, seq } = this.state;
+    return new Request(this, requestId, this.follow(lastTurn?.requestId === requestId ? lastTurn.firstSeq - 1 : seq));
+  }
+
   /** Cancels the turn that is running, or about to. Says whether there was one. */
   async cancelCurrent(): Promise<boolean> {
     const { openTurn, lastEnded } = this.state;

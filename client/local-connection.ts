@@ -80,15 +80,18 @@ export class LocalConnection implements Connection {
     verb: Verb,
     request: Parameters<Verbs[Verb]>[0],
   ): Promise<Awaited<ReturnType<Verbs[Verb]>>> {
-    const { host, version } = this.record;
-    if (compareVersions(version, "0.2.0") < 0)
-      throw runtimeError(
-        "SUPERVISOR_OUTDATED",
-        `The running supervisor is release ${version}, which cannot do this.`,
-        "Run `acpbus supervisor stop`, and try again.",
-      );
+    this.requireRelease("0.2.0");
     const { call } = await import("../transport/bus/calls.ts");
-    return call<never>(this.bus, subjects.supervisor(host, verb), { sealed: seal(request, this.sealKey, verb) });
+    return call<never>(this.bus, subjects.supervisor(this.record.host, verb), {
+      sealed: seal(request, this.sealKey, verb),
+    });
+  }
+
+  requireRelease(oldest: string): void {
+    const { version } = this.record;
+    if (compareVersions(version, oldest) >= 0) return;
+    const message = `The running supervisor is release ${version}, which cannot do this.`;
+    throw runtimeError("SUPERVISOR_OUTDATED", message, "Run `acpbus supervisor stop`, and try again.");
   }
 
   close(): Promise<void> {

@@ -32,6 +32,7 @@ export interface Opening {
   /** Called only if an agent has to be started, since that may mean installing it. */
   work(): Promise<Omit<Work, "kind">>;
   onEvents?(events: LogEvent[]): unknown;
+  signal?: AbortSignal;
 }
 
 interface Replacement {
@@ -193,9 +194,9 @@ export class Sessions {
     }
   }
 
-  private async configure(session: BusSession, { work, options, budget, onEvents }: Opening): Promise<void> {
+  private async configure(session: BusSession, { work, options, budget, onEvents, signal }: Opening): Promise<void> {
     const settings = options?.model || budget ? { model: options?.model, budget } : undefined;
-    await perform(session, { settings, ...(await work()), kind: "configure" }, { onEvents });
+    await perform(session, { settings, ...(await work()), kind: "configure" }, { onEvents, signal });
     await session.refresh();
   }
 }

@@ -1,6 +1,8 @@
 import { assign, enqueueActions, sendTo, setup } from "xstate";
 import { type Failure, failureOf } from "../model/errors.ts";
 import { type BusInput, busMachine, type BusPort } from "./bus.ts";
+import { isFlowKey } from "../model/flow/commands.ts";
+import { type FlowInput, flowRunMachine } from "./flow-run.ts";
 import { effect, listener } from "./effect.ts";
 import { type Exit, type KeeperInput, keeperOf, type Life, type RestartPolicy } from "./keeper.ts";
 import { type MemberInput, memberMachine } from "./member.ts";
@@ -15,7 +17,8 @@ export type Service =
 export interface RootPort {
   /** Absent when the sessions live in this process and need no server. */
   newBus?(): Life<BusPort>;
-  newOwner(key: string): Life<OwnerInput>;
+  /** For a session's key, its queue owner; for a flow run's, its run. */
+  newOwner(key: string): Life<OwnerInput | FlowInput>;
   /** Reports each session that may have work in its inbox. */
   listen(listener: (event: RootEvent) => void): () => void;
   onCrash(child: string, failure: Failure, restarts: number): void;
@@ -33,7 +36,7 @@ export interface RootInput {
 }
 
 export interface RootContext extends RootInput {
-  /** The keys of their sessions. */
+  /** The keys of their sessions and flow runs. */
   owners: ReadonlySet<string>;
   services: ReadonlySet<string>;
   /** It serves others, so it does not leave when idle. */
@@ -86,6 +89,7 @@ export const rootMachine = setup({
   actors: {
     bus: keeperOf(busMachine),
     owner: keeperOf(queueOwnerMachine),
+    flow: keeperOf(flowRunMachine),
     member: keeperOf(memberMachine),
     webhook: keeperOf(webhookMachine),
     hints: listener<RootEvent>(),
@@ -107,7 +111,7 @@ export const rootMachine = setup({
     wakeOwner: enqueueActions(({ context: { port, owners }, enqueue, self }, hint: { key: string; upTo?: number }) => {
       const { key, upTo } = hint;
       if (owners.has(key)) return enqueue.sendTo(key, { type: "tell", event: { type: "wake", upTo } });
-      const input: KeeperInput<OwnerInput> = {
+      const input: KeeperInput<OwnerInput | FlowInput> = {
         policy: OWNER_POLICY,
         newLife() {
           const { input: ports, release } = port.newOwner(key);
@@ -115,7 +119,7 @@ export const rootMachine = setup({
         },
         onCrash: (failure, restarts) => port.onCrash(key, failure, restarts),
       };
-      enqueue.spawnChild("owner", { id: key, input });
+      enqueue.spawnChild(isFlowKey(key) ? "flow" : "owner", { id: key, input });
       enqueue.assign({ owners: new Set(owners).add(key) });
     }),
     startService: enqueueActions(

@@ -1,5 +1,7 @@
 import { usageError } from "./errors.ts";
 import type { LogEvent, LogRecord, ProcessExit } from "./events.ts";
+import { type FlowEvent, isFlowEvent, jsonOf, type RunSpec } from "./flow/events.ts";
+import type { RunStatus, StepOutcome } from "./flow/state.ts";
 import { poolOf } from "./homes.ts";
 import type { Outcome } from "./outcome.ts";
 import type { SessionSpec } from "./session.ts";
@@ -18,6 +20,10 @@ export const EVENT_KINDS = [
   "permission_asked",
   "permission_decided",
   "turn_result",
+  "flow_started",
+  "step_started",
+  "step_result",
+  "flow_result",
 ] as const;
 export type EventKind = (typeof EVENT_KINDS)[number];
 
@@ -25,7 +31,11 @@ type Happening =
   | (TurnEvent & Pick<Outcome, "usage" | "cost">)
   | { type: "session_created" | "session_closed" | "owner_claimed" | "owner_released" }
   | { type: "agent_started"; pid: number }
-  | ({ type: "agent_exited"; expected: boolean } & ProcessExit);
+  | ({ type: "agent_exited"; expected: boolean } & ProcessExit)
+  | { type: "flow_started"; resumed: boolean }
+  | { type: "step_started"; nodeId: string; attemptId: string; nodeType: string }
+  | { type: "step_result"; nodeId: string; attemptId: string; outcome: StepOutcome; output?: unknown; error?: string }
+  | { type: "flow_result"; status: RunStatus; waitingOn?: string; error?: string };
 
 /** Something that happened in any session. */
 export type BusEvent = Happening & {
@@ -34,7 +44,10 @@ export type BusEvent = Happening & {
   /** Continues after this event. */
   cursor: string;
   at: string;
+  /** For the events of a flow run, the key of its log. */
   sessionId: string;
+  runId?: string;
+  flowName?: string;
   sessionName?: string;
   agent?: string;
   cwd?: string;
@@ -55,7 +68,8 @@ export interface EventFilter {
 }
 
 /** The session of a record. Only its id and home are known once it has been pruned. */
-export type EventSession = Pick<SessionSpec, "id" | "home"> & Partial<SessionSpec>;
+export type EventSession = Pick<SessionSpec, "id" | "home"> &
+  Partial<SessionSpec & Pick<RunSpec, "runId" | "flowName">>;
 
 /** A place in one bus's log: a record, one of its events, and one of that event's lines. */
 export type Position = [seq: number, event: number, line: number];
@@ -73,17 +87,17 @@ export type PlacedEvent = { position: Position; event: BusEvent };
 
 /** The events of a record that pass the filter. Their `cursor` is left for the reader to fill in. */
 export function busEvents(record: LogRecord, session: EventSession, filter: EventFilter): PlacedEvent[] {
-  const { id: sessionId, name: sessionName, agent, cwd, home } = session;
+  const { id: sessionId, name: sessionName, agent, cwd, home, runId, flowName } = session;
   const [host, pool] = [record.host, poolOf(home)];
   const passes = (wanted: string[] | undefined, ...own: (string | undefined)[]) =>
     !wanted || own.some((value) => value !== undefined && wanted.includes(value));
   if (
-    !passes(filter.sessions, sessionId, sessionName) ||
+    !passes(filter.sessions, sessionId, sessionName, runId) ||
     !passes(filter.agents, agent) ||
     !passes(filter.hosts, host, pool)
   )
     return [];
-  const about = { at: isoTime(record.at), sessionId, sessionName, agent, cwd, host, pool };
+  const about = { at: isoTime(record.at), sessionId, sessionName, runId, flowName, agent, cwd, host, pool };
   const found: PlacedEvent[] = [];
   for (const [index, logged] of record.events.entries()) {
     // Parsing the agent's lines is most of the cost.
@@ -111,7 +125,33 @@ function happeningsOf(event: LogEvent): Happening[] {
     case "turn.ended":
       return turnEventsOf(event).map((ended) => ({ ...ended, usage: event.outcome.usage, cost: event.outcome.cost }));
     default:
-      return turnEventsOf(event);
+      return isFlowEvent(event) ? flowHappenings(event) : turnEventsOf(event);
+  }
+}
+
+export function flowHappenings(event: FlowEvent): Happening[] {
+  switch (event.type) {
+    case "flow.started":
+    case "flow.resumed":
+      return [{ type: "flow_started", resumed: event.type === "flow.resumed" }];
+    case "step.started":
+      return [{ type: "step_started", nodeId: event.nodeId, attemptId: event.attemptId, nodeType: event.nodeType }];
+    case "step.ended": {
+      const {
+        nodeId,
+        attemptId,
+        ending: { outcome, output, error },
+      } = event;
+      return [
+        { type: "step_result", nodeId, attemptId, outcome, output: output && jsonOf(output), error: error?.message },
+      ];
+    }
+    case "flow.ended":
+      return [
+        { type: "flow_result", status: event.status, waitingOn: event.waitingOn?.nodeId, error: event.error?.message },
+      ];
+    default:
+      return [];
   }
 }
 

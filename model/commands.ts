@@ -68,7 +68,7 @@ interface WorkTicket {
   timeout?: { totalMs: number; remainingMs: number };
 }
 
-export function isWork<T extends { kind: Command["kind"] }>(command: T): command is T & { kind: Work["kind"] } {
+export function isWork<T extends { kind: string }>(command: T): command is T & { kind: Work["kind"] } {
   return command.kind === "prompt" || command.kind === "configure" || command.kind === "list";
 }
 

@@ -1,6 +1,7 @@
 import type { AgentFacts } from "./agent-facts.ts";
 import type { Answer, Command } from "./commands.ts";
 import type { Failure } from "./errors.ts";
+import type { FlowEvent } from "./flow/events.ts";
 import type { Outcome } from "./outcome.ts";
 import type { Decider, PermissionQuestion } from "./permissions.ts";
 import type { SessionSpec, Worktree } from "./session.ts";
@@ -76,7 +77,9 @@ export type LogEvent =
   | { type: "command.ended"; requestId: string; outcome: Outcome }
   | { type: "permission.asked"; requestId: string; question: PermissionQuestion }
   | ({ type: "permission.decided"; requestId?: string } & PermissionRuling)
-  | WireEvent;
+  | WireEvent
+  /** Only in the log of a flow run. */
+  | FlowEvent;
 
 export type EndEvent = Extract<LogEvent, { outcome: Outcome }>;
 

@@ -1,4 +1,4 @@
-import type { Job } from "./commands.ts";
+import type { Caller, Job } from "./commands.ts";
 import { usageError } from "./errors.ts";
 
 /** Variables that shells, terminals and job runners change between two runs of one command. */
@@ -27,7 +27,7 @@ export function launchDifference(running: Job, next: Job): LaunchDifference {
 }
 
 /** Hides the caller's secrets in text that an agent printed, before that text is stored. */
-export function redactor({ caller }: Job): (text: string) => string {
+export function redactor({ caller }: { caller: Pick<Caller, "env" | "auth"> }): (text: string) => string {
   const named = Object.entries(caller.env).filter(([name]) => SECRET_NAME.test(name));
   const secrets = [...named.map(([, value]) => value), ...Object.values(caller.auth)]
     .filter((value) => value.length >= 6)

@@ -4,7 +4,7 @@ import type { BusEvent, EventKind } from "./bus-events.ts";
 const KINDS = {
   "turn.ended": ["turn_result"],
   "approval.needed": ["permission_asked"],
-  "flow.ended": [],
+  "flow.ended": ["flow_result"],
 } satisfies Record<string, EventKind[]>;
 
 export type WebhookType = keyof typeof KINDS;

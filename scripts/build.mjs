@@ -27,6 +27,9 @@ const common = {
 const bundles = [await buildCli(), await buildLibrary()];
 writeLicences(bundles.flatMap(({ metafile }) => Object.keys(metafile.inputs)));
 cpSync("skills/acpbus/SKILL.md", `${outdir}/SKILL.md`);
+// It loads its transformer by path, and only when a flow is not in its cache, so it is copied and not bundled.
+for (const file of ["lib/jiti.cjs", "dist/jiti.cjs", "dist/babel.cjs", "LICENSE"])
+  cpSync(`node_modules/jiti/${file}`, `${outdir}/jiti/${file}`);
 writeDeclarations();
 const { configJsonSchema } = await createJiti(import.meta.url).import("../cli/config/json-schema.ts");
 writeFileSync(`${outdir}/config.schema.json`, `${JSON.stringify(configJsonSchema(), null, 2)}\n`);
@@ -99,6 +102,8 @@ function buildLibrary() {
       index: "client/index.ts",
       runtime: "client/runtime/index.ts",
       "agent-registry": "client/agent-registry.ts",
+      flows: "client/flows/index.ts",
+      "flow-process": "client/flows/flow-process.ts",
     },
     banner: {
       js: 'import { createRequire as __createRequire } from "node:module"; const require = __createRequire(import.meta.url);',

@@ -14,7 +14,7 @@ import type { Nursery, SpawnOptions } from "../../transport/system/nursery.ts";
 import { outputEnded } from "../../transport/system/output-ended.ts";
 import type { ProcessIdentity } from "../../transport/system/process-table.ts";
 import type { ProcessTree } from "../../transport/system/process-tree.ts";
-import { ignoreRejection } from "../journal.ts";
+import { ignoreRejection } from "../batcher.ts";
 
 type Command = Omit<SpawnOptions, "stdin"> & { argv: string[] };
 

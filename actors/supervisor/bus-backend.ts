@@ -7,7 +7,7 @@ import { Inbox, type InboxEntry } from "../../transport/bus/inbox.ts";
 import { LogWriter } from "../../transport/bus/log.ts";
 import { SessionIndex } from "../../transport/bus/session-index.ts";
 import { randomId } from "../../transport/system/random.ts";
-import { ignoreRejection } from "../journal.ts";
+import { ignoreRejection } from "../batcher.ts";
 import type { SessionBackend } from "../owner.ts";
 import { Projection } from "./projection.ts";
 import type { Site } from "./site.ts";

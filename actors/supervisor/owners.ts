@@ -1,3 +1,5 @@
+import type { FlowInput } from "../../machines/flow-run.ts";
+import { isFlowKey } from "../../model/flow/commands.ts";
 import type { Life } from "../../machines/keeper.ts";
 import type { OwnerInput } from "../../machines/queue-owner.ts";
 import type { Failure } from "../../model/errors.ts";
@@ -8,6 +10,7 @@ import { SessionIndex } from "../../transport/bus/session-index.ts";
 import { newOwnerLife } from "../owner.ts";
 import { isOwnProcess, type Slot } from "../services/scope.ts";
 import { BusBackend } from "./bus-backend.ts";
+import type { AgentsFor } from "./flows.ts";
 import type { Host } from "./host.ts";
 import type { Site } from "./site.ts";
 
@@ -19,8 +22,11 @@ export class Owners {
   farm?: Site;
   private readonly host: Host;
   private readonly local: Site;
+  private readonly flowAgents: () => Promise<AgentsFor>;
+  private newFlow?: (key: string) => Life<FlowInput>;
 
-  constructor(host: Host) {
+  constructor(host: Host, flowAgents: () => Promise<AgentsFor>) {
+    this.flowAgents = flowAgents;
     this.host = host;
     this.local = {
       bus: host.bus,
@@ -33,7 +39,14 @@ export class Owners {
     };
   }
 
-  newLife(key: string): Life<OwnerInput> {
+  /** The code for flows is loaded with the first run, since most supervisors never see one. */
+  async loadFlows(): Promise<void> {
+    const [{ newFlowLife }, agentsFor] = await Promise.all([import("./flows.ts"), this.flowAgents()]);
+    this.newFlow = (key) => newFlowLife(this.host, key, agentsFor);
+  }
+
+  newLife(key: string): Life<OwnerInput | FlowInput> {
+    if (isFlowKey(key)) return this.newFlow!(key);
     const { nursery, home, spares } = this.host;
     const site = this.siteOf(key);
     if (!site) throw new Error("This host has left the farm.");

@@ -2,6 +2,7 @@ import { watch } from "node:fs";
 import { type Actor, createActor, toPromise, waitFor } from "xstate";
 import { rootMachine, type RootPort } from "../../machines/root.ts";
 import { AcpbusError, type Failure, messageOf } from "../../model/errors.ts";
+import { isFlowKey } from "../../model/flow/commands.ts";
 import { numericVariable } from "../../model/launch.ts";
 import { DEFAULT_SLOTS, DEFAULT_STORE_BYTES } from "../../model/limits.ts";
 import { PRODUCT } from "../../model/product.ts";
@@ -16,6 +17,7 @@ import { randomId } from "../../transport/system/random.ts";
 import { actorTree } from "./actor-tree.ts";
 import { answerCommands } from "./control.ts";
 import { EmbeddedServer } from "./embedded-server.ts";
+import type { AgentsFor } from "./flows.ts";
 import { listenForWork } from "./hints.ts";
 import { newHost } from "./host.ts";
 import { openLogger } from "./logger.ts";
@@ -28,6 +30,7 @@ export interface SupervisorOptions {
   /** Started by a client: it logs only to its file, and exits when idle. */
   onDemand: boolean;
   loadSettings(loan: Loan): Promise<HostSettings>;
+  loadFlowAgents(): Promise<AgentsFor>;
   progress(line: string): void;
   onServing(): void;
 }
@@ -43,6 +46,7 @@ export async function runSupervisor({
   home,
   onDemand,
   loadSettings,
+  loadFlowAgents,
   progress,
   onServing,
 }: SupervisorOptions): Promise<void> {
@@ -67,14 +71,23 @@ export async function runSupervisor({
   // A stray rejection belongs to one session, and must not end the others.
   process.on("unhandledRejection", host.onError);
   process.on("uncaughtExceptionMonitor", (error) => log.fatal({ err: error }, "supervisor crashed"));
-  const owners = new Owners(host);
+  const owners = new Owners(host, loadFlowAgents);
   const services = new Services(host, owners, server, loadSettings);
 
   let fatal: Failure | undefined;
   const port: RootPort = {
     newBus: () => server.newLife(),
     newOwner: (key) => owners.newLife(key),
-    listen: (send) => listenForWork(bus, id, ({ key, upTo }) => send({ type: "wake", key, upTo }), host.onError),
+    listen: (send) =>
+      listenForWork(
+        bus,
+        id,
+        async ({ key, upTo }) => {
+          if (isFlowKey(key)) await owners.loadFlows();
+          send({ type: "wake", key, upTo });
+        },
+        host.onError,
+      ),
     onCrash: (child, failure, restarts) => log.warn({ child, restarts }, `crashed: ${failure.message}`),
     onOwnerEnded: (key, failure) => void owners.ended(key, failure).catch(host.onError),
     onServiceEnded(service, failure) {

@@ -27,6 +27,7 @@ export async function run({ home, flags, output }: Context): Promise<number | vo
       onDemand,
       // One that runs in the foreground was given its environment on purpose.
       loadSettings: ({ bus, env }) => loadHostSettings(home, flags.bus, { bus, env: onDemand ? env : undefined }),
+      loadFlowAgents: async () => (await import("../../client/flows/bus-sessions.ts")).agentsOnBus,
       progress: (line) => (onDemand ? tellStarter({ progress: line }) : output.progress(line)),
       onServing: () => onDemand && tellStarter({ settled: "serving" }),
     });

@@ -46,7 +46,7 @@ function withinUnion(issue: z.core.$ZodIssue): z.core.$ZodIssue[] {
     : [issue];
 }
 
-function parseJsonc(text: string, source: Source): unknown {
+export function parseJsonc(text: string, source: Source): unknown {
   const options = { allowTrailingComma: true, allowEmptyContent: true };
   const open: Set<string>[] = [];
   const enter = () => {

@@ -1,7 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { busEvents, type EventFilter, type EventSession, type PlacedEvent } from "../../model/bus-events.ts";
+import { isFlowKey } from "../../model/flow/commands.ts";
 import { sessionOfKey } from "../../model/homes.ts";
 import type { Bus } from "./bus.ts";
+import { runSummary } from "./flow-index.ts";
 import { recordEndingWith } from "./log.ts";
 import { type StoredMessage, streamInfo } from "./scan.ts";
 import { SessionIndex } from "./session-index.ts";
@@ -27,9 +29,12 @@ export class EventReader {
     if (!record) return [];
     let session = this.sessions.get(key);
     if (!session) {
+      const first = record.events.find((event) => event.type === "session.created" || event.type === "flow.started");
       const spec =
-        record.events.find((event) => event.type === "session.created")?.spec ??
-        (await new SessionIndex(this.bus).summary(key))?.spec;
+        first?.spec ??
+        (isFlowKey(key) ? await runSummary(this.bus, key) : (await new SessionIndex(this.bus).summary(key))?.spec);
+      // What a flow prints while it loads comes before its start.
+      if (!spec && isFlowKey(key)) return [];
       if (this.sessions.size >= KNOWN_SESSIONS) this.sessions.clear();
       this.sessions.set(key, (session = { ...spec, ...sessionOfKey(key) }));
     }

@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { headers } from "@nats-io/transport-node";
 import { type Caller, type Command, type Control, isWork, type Work } from "../../model/commands.ts";
 import { runtimeError } from "../../model/errors.ts";
+import type { FlowCommand } from "../../model/flow/commands.ts";
 import { sessionKey, sessionOfKey, type SessionRef } from "../../model/homes.ts";
 import { API_ERRORS, type Bus, isApiError } from "./bus.ts";
 import { decode, encode, isOurs, MAX_PAYLOAD_BYTES } from "./codec.ts";
@@ -12,14 +13,14 @@ import { CONTROL_HEADER, STREAMS, subjects, tailOf } from "./subjects.ts";
 /** A command as it is stored. Work too large for a message has no `command`: that is in the object store. */
 export interface Envelope {
   requestId: string;
-  kind: Command["kind"];
+  kind: (Command | FlowCommand)["kind"];
   at: number;
   timeoutMs?: number;
   /** How far its sender had seen the log. It cannot have ended at or before that. */
   seen?: number;
   /** Of the body in the object store, which more members can write to than to this inbox. */
   digest?: string;
-  command?: Control | SealedWork;
+  command?: Control | SealedWork | FlowCommand;
 }
 
 type SealedWork<Kind = Work> = Kind extends Work ? Omit<Kind, "caller"> & { sealed?: Uint8Array } : never;
@@ -47,7 +48,11 @@ export class Inbox {
     this.sealKey = sealKey;
   }
 
-  pack(requestId: string, command: Command, { at = Date.now(), seen }: Partial<Envelope> = {}): PackedCommand {
+  pack(
+    requestId: string,
+    command: Command | FlowCommand,
+    { at = Date.now(), seen }: Partial<Envelope> = {},
+  ): PackedCommand {
     const envelope: Envelope = { requestId, kind: command.kind, at, seen };
     if (!isWork(command)) return { envelope, whole: encode({ ...envelope, command }) };
     const { caller, ...open } = command;
@@ -105,15 +110,18 @@ export class Inbox {
     return (await countSubjects(this.bus, STREAMS.inbox, this.subject))[0]?.[1] ?? 0;
   }
 
-  async openWork({ requestId, command, digest }: InboxEntry): Promise<Work> {
-    if (!command) {
-      const body = await (await bodies()).getBody(this.bus, requestId);
-      if (digest && digest !== digestOf(body))
-        throw runtimeError("BODY_CHANGED", "The prompt's body was changed in the store.", "Send it again.");
-      command = decode<Envelope>(body).command;
-    }
-    const { sealed, ...open } = command as SealedWork;
-    return { ...open, caller: sealed && unseal<Caller>(sealed, this.sealKey, requestId) } as Work;
+  /** The entry's command, from the object store if it is there. */
+  async open({ requestId, command, digest }: InboxEntry): Promise<Envelope["command"]> {
+    if (command) return command;
+    const body = await (await bodies()).getBody(this.bus, requestId);
+    if (digest && digest !== digestOf(body))
+      throw runtimeError("BODY_CHANGED", "The prompt's body was changed in the store.", "Send it again.");
+    return decode<Envelope>(body).command;
+  }
+
+  async openWork(entry: InboxEntry): Promise<Work> {
+    const { sealed, ...open } = (await this.open(entry)) as SealedWork;
+    return { ...open, caller: sealed && unseal<Caller>(sealed, this.sealKey, entry.requestId) } as Work;
   }
 
   async remove(seq: number): Promise<void> {

@@ -16,6 +16,7 @@ export function homeAt(directory = process.env.ACPBUS_HOME || join(homedir(), ".
     farm: join(root, "farm.json"),
     run: join(root, "run"),
     cache: join(root, "cache"),
+    flowRuns: join(root, "flows", "runs"),
     worktrees: join(root, "worktrees"),
     log: join(root, "logs", "supervisor.log"),
   };

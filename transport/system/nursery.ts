@@ -10,6 +10,8 @@ export interface SpawnOptions {
   env: Record<string, string>;
   umask: number;
   stdin: "pipe" | "ignore";
+  /** For a Node program. */
+  ipc?: boolean;
 }
 
 /**
@@ -43,11 +45,12 @@ export class Nursery {
     this.trees.add(tree);
     // The watchdog must know the marker before anything carries it.
     this.brief();
-    const { cwd, env, umask, stdin } = options;
+    const { cwd, env, umask, stdin, ipc } = options;
     const child = withUmask(umask, () =>
       execa(file!, args, {
         cwd,
         stdin,
+        ipc,
         env: { ...env, [TREE_VARIABLE]: tree.marker },
         extendEnv: false,
         detached: true,

@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { hasErrno } from "../../model/errors.ts";
 
 /** A pid is reused once its process is gone; together with the start time it names one process for good. */
@@ -34,6 +34,14 @@ export function identify(pid: number): ProcessIdentity {
 }
 
 export const isRunning = ({ pid, start }: ProcessIdentity): boolean => processInfo(pid)?.start === start;
+
+/** Changes whenever the process has a child that it had not before. Nothing where that cannot be told. */
+export function offspringOf(pid: number): string | undefined {
+  if (!HAS_PROCFS || !existsSync(`/proc/${pid}/task/${pid}/children`)) return undefined;
+  const stat = readProc(pid, "stat");
+  // The page faults of the children that it has waited for.
+  return `${readProc(pid, `task/${pid}/children`)}/${stat.slice(stat.lastIndexOf(")") + 2).split(" ")[8]}`;
+}
 
 /** The variable as the process was started with it. Gives nothing if that cannot be read now, as during an exec. */
 export function variableOf(pid: number, name: string): string | undefined {

@@ -38,9 +38,9 @@ export class ProcessTree {
   }
 
   /** Resolves once no member is left. Members that appear meanwhile are signalled too. */
-  async signal(signal: NodeJS.Signals, giveUp?: AbortSignal): Promise<void> {
+  async signal(signal: NodeJS.Signals, giveUp?: AbortSignal, except?: number): Promise<void> {
     while (!giveUp?.aborted) {
-      const reached = (await this.members()).filter(({ pid }) => signalProcess(pid, signal));
+      const reached = (await this.members()).filter(({ pid }) => pid !== except && signalProcess(pid, signal));
       if (reached.length === 0) return;
       for (let pause = 1; reached.some(isRunning) && !giveUp?.aborted; pause = Math.min(pause * 2, 50))
         await sleep(pause);
@@ -64,10 +64,10 @@ export class ProcessTree {
   }
 
   /** Ask, wait, kill, confirm. */
-  async end(): Promise<void> {
+  async end({ except }: { except?: number } = {}): Promise<void> {
     const grace = AbortSignal.timeout(KILL_GRACE_MS);
-    await this.signal("SIGTERM", grace);
-    if (grace.aborted) await this.signal("SIGKILL");
+    await this.signal("SIGTERM", grace, except);
+    if (grace.aborted) await this.signal("SIGKILL", undefined, except);
   }
 
   private isRoot({ pid, group, start }: ProcessInfo, marker: string): boolean {

@@ -1,8 +1,11 @@
 import { join } from "node:path";
 
-/** The command that runs this installation's CLI. Every bundle is built into the same folder. */
+/** A file of this installation. Every bundle is built into the same folder. */
+export const besideSelf = (file: string): string => join(import.meta.dirname, file);
+
+/** The command that runs this installation's CLI. */
 export const selfCommand = (...args: string[]): [string, ...string[]] => [
   process.execPath,
-  join(import.meta.dirname, "acpbus.cjs"),
+  besideSelf("acpbus.cjs"),
   ...args,
 ];
