@@ -4,6 +4,8 @@ import { fileURLToPath } from "node:url";
 import type { AnyStateMachine, AnyStateNode, AnyTransitionDefinition } from "xstate";
 import { adapterMachine } from "../machines/adapter.ts";
 import { busMachine } from "../machines/bus.ts";
+import { flowRunMachine } from "../machines/flow-run.ts";
+import { stepMachine } from "../machines/flow-step.ts";
 import { keeperMachine } from "../machines/keeper.ts";
 import { memberMachine } from "../machines/member.ts";
 import { queueOwnerMachine } from "../machines/queue-owner.ts";
@@ -33,14 +35,14 @@ const CHARTS: { title: string; machine: AnyStateMachine; summary: string }[] = [
   {
     title: "Root",
     machine: rootMachine,
-    summary: `The root keeps the bus up, and gives each session that has work a queue owner under its own keeper. To stop,
-it ends the owners first, then the services, and the bus last.`,
+    summary: `The root keeps the bus up, and gives each session that has work a queue owner under its own keeper. A flow run
+is kept likewise. To stop, it ends the owners and runs first, then the services, and the bus last.`,
   },
   {
     title: "Keeper",
     machine: keeperMachine,
-    summary: `A keeper runs one child: the bus, a service, a queue owner or an adapter. It releases the child's resources however the
-child ends, restarts a crashed one within a budget, and holds a stopping one to a deadline.`,
+    summary: `A keeper runs one child: the bus, a service, a queue owner, a flow run or an adapter. It releases the
+child's resources however the child ends, restarts a crashed one within a budget, and holds a stopping one to a deadline.`,
   },
   {
     title: "Bus",
@@ -75,6 +77,18 @@ only after \`committing\` has stored that it may have been.`,
     machine: adapterMachine,
     summary: `The life of one agent process: start it, then reload the conversation or create one. Stopping closes its input,
 then sends SIGTERM and at last SIGKILL to its whole process tree.`,
+  },
+  {
+    title: "Flow run",
+    machine: flowRunMachine,
+    summary: `A run claims its log, and walks each leg in its inbox: from the start or a resume to the next end. After a stop or
+a drain, an unfinished leg is left for the next supervisor.`,
+  },
+  {
+    title: "Flow step",
+    machine: stepMachine,
+    summary: `The attempts at one step, each within the time limit. \`halting\` lasts until the attempt's processes have gone.
+A step that ends in \`left\` has no result yet.`,
   },
 ];
 
