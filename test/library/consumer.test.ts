@@ -36,13 +36,49 @@ const SCRIPTS = {
   shared: runtimeScript("createSharedAcpRuntime({ ttlMs: 0"),
 };
 
+const FLOW_TYPES = `import { acp, action, checkpoint, compute, decision, decisionEdge, defineFlow, map, parallel, shell } from "acpbus/flows";
+  defineFlow({
+    id: "x",
+    input: { ticket: "string", files: "string[]" },
+    steps: {
+      sort: decision({ agent: "codex", prompt: ({ ticket }) => ticket.toUpperCase(), choices: ["defect", "question"] }),
+      // @ts-expect-error
+      typo: acp({ prompt: ({ tiket }) => tiket }),
+      count: compute({ run: ({ files }) => files.length }),
+      each: map({ over: ({ files }) => files, each: compute({ run: ({ item, index, ticket }) => item.length + index + ticket.length }) }),
+      both: parallel({ onFailure: "collect", branches: { a: compute({ run: ({ ticket }) => ticket.length }) } }),
+    },
+    edges: [
+      ["sort", "count", (out) => out === "defect"],
+      // @ts-expect-error
+      ["sort", "nowhere"],
+      ["count", "each", (count, { files }) => count.toFixed() === files[0]],
+      ["each", "both", (sizes) => sizes[0]!.toFixed()],
+      ["both", "sort", ({ a }) => a.outcome === "ok" && a.output.toFixed()],
+    ],
+  });
+  defineFlow({
+    name: "y", startAt: "a",
+    nodes: {
+      a: decision({ question: ({ input }) => String((input as { t: string }).t), choices: ["l", "r"] }),
+      b: action({ run: async ({ runShell }) => (await runShell({ command: "ls" })).timedOut }),
+      c: action({ exec: () => ({ command: "ls" }), parse: (result) => result.stdout }),
+      d: shell({ exec: ({ outputs }) => ({ command: String(outputs.c) }) }),
+      e: checkpoint(),
+    },
+    // @ts-expect-error
+    edges: [decisionEdge({ from: "a", choices: ["l", "r"], cases: { l: "b" } })],
+  });`;
+
 test.for(Object.keys(SCRIPTS))("a %s script exits by itself once it has closed", async (name, { box }) => {
   install(box);
   const result = await box.spawn([process.execPath, box.write("script.mjs", SCRIPTS[name])]);
   expect(result).toMatchObject({ code: 0, stdout: "hello\n", stderr: "" });
 });
 
-test("the published types compile in a strict consumer that checks its libraries", async ({ box }) => {
+test("the published types and the example flows compile in a strict consumer that checks its libraries", async ({
+  box,
+}) => {
   install(box, "@types/node");
   for (const [name, script] of Object.entries(SCRIPTS)) box.write(`${name}.mts`, script);
   box.write(
@@ -58,6 +94,9 @@ test("the published types compile in a strict consumer that checks its libraries
     await runtime.ensureSession({ sessionKey: "work", agent: "demo", mode: "forever" });
     export const hooks: AcpRuntimeOptions["processLifecycle"] = { onExit: ({ exitCode }) => void exitCode?.toFixed() };`,
   );
+  cpSync(join(repoRoot, "examples/flows"), box.path("flows"), { recursive: true });
+  box.write("flows/package.json", JSON.stringify({ type: "module" }));
+  box.write("flows/expectations.ts", FLOW_TYPES);
   const compilerOptions = {
     strict: true,
     skipLibCheck: false,
