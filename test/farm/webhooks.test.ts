@@ -3,6 +3,7 @@ import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
 import { Webhook } from "standardwebhooks";
 import { expect, onTestFinished } from "vitest";
+import { chain, flowSource } from "../flows/support.ts";
 import { test } from "../support/farm.ts";
 
 const secret = `whsec_${Buffer.alloc(32, "test key").toString("base64")}`;
@@ -46,6 +47,19 @@ test("ended turns and waiting approvals are delivered, signed, past an endpoint 
   });
   expect([hung.attempts[0].id, choosy.taken().length]).toEqual([good.taken()[0].id, 1]);
   expect((await box.acpbus(["config", "show"])).stdout).not.toMatch(/whsec_|path-secret/);
+});
+
+test("a flow run is reported each time that it ends: waiting, and then completed", async ({ farm: { hub: box } }) => {
+  const hook = await endpoint();
+  box.configure({ webhooks: [{ ...hook.config, events: ["flow.ended"] }] });
+  const file = box.write("test.flow.ts", flowSource(chain(`ask: checkpoint(), last: compute({ run: () => 1 })`)));
+  const { runId } = await box.json(["flow", "run", file]);
+  const ended = (data) => ({ type: "flow.ended", data: { runId, flowName: "chain", ...data } });
+  const waiting = ended({ status: "waiting", waitingOn: "ask" });
+  await expect.poll(() => hook.taken()).toMatchObject([waiting]);
+  await box.json(["flow", "resume", runId]);
+  await expect.poll(() => hook.taken()).toMatchObject([waiting, ended({ status: "completed" })]);
+  expect(hook.taken()[0].id).not.toBe(hook.taken()[1].id);
 });
 
 test("a message is tried again under its id, ever more slowly, across a crash and a prune", async ({
