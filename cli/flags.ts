@@ -87,7 +87,7 @@ export const COMMAND_FLAGS = {
   listen: { value: "<host:port>", help: "Where the bus listens" },
   advertise: { value: "<host[:port]>", help: "The address that invites carry, if it is another" },
   role: { value: "<role>", choices: ROLES, help: "What the new member may do" },
-  force: { help: "Go on although the farm has members, or the flow has changed" },
+  force: { help: "Go on with a flow that has changed, or leave a farm that has members" },
   "input-json": { value: "<json>", help: "The flow's input, or the answer to its checkpoint" },
   "input-file": { value: "<path>", help: "The same, from a file" },
   "default-agent": { value: "<name>", help: "The agent of the steps that name none" },

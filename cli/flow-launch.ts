@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { prepareCaller, prepareWork } from "../client/work.ts";
-import { failureOf } from "../model/errors.ts";
+import { failureOf, usageError } from "../model/errors.ts";
 import { DEFAULT_STEP_MS, type FlowAgent, type Launch } from "../model/flow/commands.ts";
 import { type Stored, storedJson } from "../model/flow/events.ts";
 import { MIB } from "../model/limits.ts";
@@ -76,5 +76,8 @@ export async function inputOf({ flags }: Context): Promise<Stored | undefined> {
   const file = flags["input-file"];
   const source = { name: file === undefined ? "--input-json" : resolve(file), code: "USAGE" } as const;
   const text = file === undefined ? flags["input-json"] : readUserFile(source, MAX_INPUT_BYTES);
-  return text === undefined ? undefined : storedJson((await import("./config/parse.ts")).parseJsonc(text, source));
+  if (text === undefined) return undefined;
+  // An unset shell variable must not answer a checkpoint.
+  if (text.trim() === "") throw usageError(`${source.name} is empty.`, "Give it JSON, such as {}.");
+  return storedJson((await import("./config/parse.ts")).parseJsonc(text, source));
 }

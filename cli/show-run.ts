@@ -105,9 +105,10 @@ export async function reportRun({ output }: Context, { run, directory: runDir }:
   return 0;
 }
 
-function hintFor({ ending, state: { runId } }: Run): string {
+function hintFor({ ending, state: { runId, steps } }: Run): string {
+  const step = steps.at(-1)?.outcome === "ok" ? undefined : steps.at(-1);
   const { hint = "" } = ending!.error!;
   return hint.includes("<runId>")
     ? hint.replace("<runId>", runId)
-    : `${hint} To go on from there: acpbus flow resume ${runId}`.trim();
+    : `${hint} The run stopped${step ? ` at step ${step.nodeId}` : ""}. To continue it: acpbus flow resume ${runId}`.trim();
 }

@@ -24,7 +24,7 @@ const common = {
   logLevel: "warning",
 };
 
-const bundles = [await buildCli(), await buildLibrary()];
+const bundles = [await buildCli(), await buildLibrary(), await buildFlowProcess()];
 writeLicences(bundles.flatMap(({ metafile }) => Object.keys(metafile.inputs)));
 cpSync("skills/acpbus/SKILL.md", `${outdir}/SKILL.md`);
 // It loads its transformer by path, and only when a flow is not in its cache, so it is copied and not bundled.
@@ -103,11 +103,25 @@ function buildLibrary() {
       runtime: "client/runtime/index.ts",
       "agent-registry": "client/agent-registry.ts",
       flows: "client/flows/index.ts",
-      "flow-process": "client/flows/flow-process.ts",
+      "flows-in-process": "client/flows/in-process.ts",
     },
     banner: {
       js: 'import { createRequire as __createRequire } from "node:module"; const require = __createRequire(import.meta.url);',
     },
+  });
+}
+
+/** One small script, since a map starts many of these at once. */
+function buildFlowProcess() {
+  const leaveOutEngine = (bundler) =>
+    bundler.onResolve({ filter: /\/in-process\.ts$/ }, () => ({ path: "./flows-in-process.js", external: true }));
+  return build({
+    ...common,
+    format: "cjs",
+    entryPoints: ["client/flows/flow-process.ts"],
+    outExtension: { ".js": ".cjs" },
+    define: { "import.meta.dirname": "__dirname" },
+    plugins: [{ name: "leave-out-engine", setup: leaveOutEngine }],
   });
 }
 

@@ -30,8 +30,8 @@ export interface LanesOptions extends Omit<SpawnOptions, "stdin"> {
 
 /** How long a function has to heed its signal. */
 const ABORT_GRACE_MS = 250;
-/** Most functions return at once, and are not worth another process. */
-const BUSY_MS = 15;
+/** How long a call waits before it gets a new process. Those other than `run` nearly always return at once. */
+const busyMs = ({ name }: Call) => (name === "run" ? 10 : 150);
 const LOAD_LIMIT_MS = 60_000;
 
 export const isCutOff = (error: unknown): boolean =>
@@ -75,7 +75,7 @@ export class Lanes implements Code {
   }
 
   async call(call: Call, options: CallOptions): Promise<Stored> {
-    const lane = await this.take(options.signal);
+    const lane = await this.take(busyMs(call), options.signal);
     try {
       options.signal.throwIfAborted();
       const events = this.events.slice(lane.told);
@@ -111,10 +111,10 @@ export class Lanes implements Code {
     return { lane, loaded };
   }
 
-  private take(signal: AbortSignal): Promise<Lane> {
+  private take(patienceMs: number, signal: AbortSignal): Promise<Lane> {
     signal.throwIfAborted();
     for (let lane; (lane = this.idle.shift());) if (lane.isAlive) return Promise.resolve(lane);
-    this.growSoon();
+    this.growAfter(patienceMs);
     return new Promise((resolve, reject) => {
       const leave = () =>
         this.waiting.includes(waiter) && this.waiting.splice(this.waiting.indexOf(waiter), 1)[0]!.reject(signal.reason);
@@ -134,11 +134,11 @@ export class Lanes implements Code {
     this.timer?.refresh();
   }
 
-  private growSoon(): void {
+  private growAfter(ms: number): void {
     this.timer ??= setTimeout(() => {
       this.timer = undefined;
       while (this.starting < this.waiting.length) void this.grow();
-    }, BUSY_MS);
+    }, ms);
   }
 
   private async grow(): Promise<void> {
@@ -172,7 +172,7 @@ class Lane {
 
   async spawn(): Promise<void> {
     const { nursery, cwd, env, umask, onPrinted } = this.options;
-    const { child } = await nursery.spawn(this.tree, [process.execPath, besideSelf("flow-process.js")], {
+    const { child } = await nursery.spawn(this.tree, [process.execPath, besideSelf("flow-process.cjs")], {
       cwd,
       env,
       umask,

@@ -16,7 +16,7 @@ export async function check(context: Context): Promise<number> {
   const lines = problems.map(({ message }) => inertLine(message));
   await context.output.result({
     json: { action: "flow_check", flowName: name, ok: problems.length === 0, problems },
-    text: lines.length > 0 ? lines : inertLine(`${name}: no problems in ${Object.keys(graph.nodes).length} steps`),
+    text: lines.length > 0 ? lines : inertLine(`${name}: no problems`),
     quiet: lines,
   });
   return problems.length > 0 ? 1 : 0;

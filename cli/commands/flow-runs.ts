@@ -1,8 +1,10 @@
 import { existsSync } from "node:fs";
 import { deleteRun, listRuns, RunHandle } from "../../client/flows/runs.ts";
 import { flowHappenings } from "../../model/bus-events.ts";
+import { failureOf } from "../../model/errors.ts";
 import type { FlowEvent } from "../../model/flow/events.ts";
 import type { Run } from "../../model/flow/run.ts";
+import { isOpen } from "../../model/session.ts";
 import { isoTime } from "../../model/time.ts";
 import { numberFlag } from "../arguments.ts";
 import type { Context } from "../context.ts";
@@ -151,7 +153,10 @@ export async function prune(context: Context): Promise<void> {
     ({ status, finishedAt }) => (status === "completed" || status === "cancelled") && Date.parse(finishedAt!) <= cutoff,
   );
   const pruned = old.map(({ runId }) => runId);
-  if (!dryRun) for (const runId of pruned) await deleteRun(await busOf(context), runId);
+  for (const runId of dryRun ? [] : pruned) {
+    await closeSessionsOf(context, runId);
+    await deleteRun(await busOf(context), runId);
+  }
   await context.output.result({
     json: { action: "flow_runs_pruned", dryRun, count: pruned.length, pruned },
     text: [
@@ -160,4 +165,18 @@ export async function prune(context: Context): Promise<void> {
     ],
     quiet: pruned,
   });
+}
+
+/** Those on other hosts are left, since a host may be down. */
+async function closeSessionsOf(context: Context, runId: string): Promise<void> {
+  // A prune that was cut off may have deleted the log already.
+  const handle = await RunHandle.find(await busOf(context), runId).catch((error) =>
+    failureOf(error).detailCode === "FLOW_RUN_NOT_FOUND" ? undefined : Promise.reject(error),
+  );
+  for (const { on, acpxRecordId } of handle?.run.bindings.values() ?? []) {
+    const session = on ? undefined : await (await context.buses()).byId(acpxRecordId);
+    const state = await session?.refresh();
+    // Somebody may have carried the conversation on.
+    if (state && isOpen(state) && !state.owner) await session!.close();
+  }
 }

@@ -13,7 +13,7 @@ type Jiti = ReturnType<typeof import("jiti").createJiti>;
 const IMPORT_BY_PATH = /\b(?:from|import|require)\s*\(?\s*["'](\.{0,2}\/[^"'\n]+)["']/g;
 
 export async function loadFlowFile(path: string, cache: string): Promise<{ definition: unknown; digest: string }> {
-  const { createJiti } = createRequire(import.meta.url)(besideSelf("jiti/lib/jiti.cjs")) as typeof import("jiti");
+  const { createJiti } = createRequire(path)(besideSelf("jiti/lib/jiti.cjs")) as typeof import("jiti");
   const jiti = createJiti(path, {
     fsCache: join(cache, "flows"),
     virtualModules: { "acpx/flows": flows, "acpbus/flows": flows },

@@ -25,7 +25,8 @@ import type {
   Unseen,
 } from "../../model/flow/types.ts";
 
-const defined = new WeakSet<object>();
+/** Shared, since a flow's process may load two copies of this module. */
+const defined = ((globalThis as Record<symbol, WeakSet<object>>)[Symbol.for("acpbus.flows")] ??= new WeakSet());
 
 /** @internal */
 export const isDefined = (value: unknown): boolean => defined.has(value as object);

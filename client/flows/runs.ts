@@ -142,7 +142,7 @@ export async function listRuns({ bus }: LocalConnection): Promise<RunSummary[]> 
   return runs.sort((a, b) => b.runId.localeCompare(a.runId));
 }
 
-/** For a run that has ended. Its sessions stay, for `sessions prune`. */
+/** For a run that has ended. */
 export async function deleteRun({ bus, state }: LocalConnection, runId: string): Promise<void> {
   const key = keyOfRun(runId)!;
   await purgeLog(bus, key, 0);

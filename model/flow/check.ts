@@ -5,7 +5,7 @@ import { SWITCH_PATH } from "./route.ts";
 export interface Problem {
   /** The flow cannot start. Any other problem shows only if a run comes to it. */
   fatal: boolean;
-  kind: "unknown_node" | "bad_edge" | "unreachable" | "missing_case" | "unknown_case";
+  kind: "unknown_node" | "bad_edge" | "unreachable" | "missing_case" | "unknown_case" | "unknown_option";
   message: string;
 }
 
@@ -43,6 +43,7 @@ export function problemsOf(graph: Graph, within = ""): Problem[] {
         `Node ${name} has an edge that would never be taken. To run several steps at once, use parallel()`,
       );
     if (!reached.has(name)) report("unreachable", `No edge leads to node ${name}`);
+    for (const option of node.ignored ?? []) report("unknown_option", `Node ${name} has an unknown option: ${option}`);
     const handled = choicesHandled(node, edges);
     for (const choice of (handled && node.decision!.choices) || [])
       if (!handled!.includes(choice)) report("missing_case", `Decision ${name} has no edge for "${choice}"`);

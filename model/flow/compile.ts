@@ -48,7 +48,7 @@ const fanOut = {
   onFailure: z.optional(z.enum(["fail", "collect"])),
 };
 
-/** Other keys are dropped, as acpx ignores them. */
+/** Other keys do not stop a run, as acpx ignores them. `flow check` reports them. */
 const NODES = {
   agent: z.object({
     ...common,
@@ -146,6 +146,7 @@ export function compileFlow(definition: unknown): CompiledFlow {
       given,
       invalid(`${type} node${name && ` "${name}"`}`),
     );
+    const ignored = Object.keys(given as object).filter((key) => key !== "nodeType" && !(key in NODES[kind].shape));
     const entries = Object.entries(options);
     const functions = entries.flatMap(([key, value]) =>
       typeof value === "function" ? [[key as CallbackName, (value as Callback).bind(given)] as const] : [],
@@ -154,6 +155,7 @@ export function compileFlow(definition: unknown): CompiledFlow {
     return {
       ...(profile !== undefined && { agent: profile as string }),
       ...Object.fromEntries(entries.filter(([, value]) => typeof value !== "function" && value !== undefined)),
+      ...(ignored.length > 0 && { ignored }),
       kind,
       address: register(Object.fromEntries(functions)),
       calls: functions.map(([key]) => key),

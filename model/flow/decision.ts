@@ -47,7 +47,8 @@ function readLabel(reply: string, choices: readonly string[], field: string): st
       ),
     );
   const lines = reply.split("\n").filter((line) => !/^\s*(```\w*)?\s*$/.test(line));
-  const alone = labelsIn([lines[0], lines.at(-1)]);
+  // An item of a list is more likely an option than the answer.
+  const alone = labelsIn([lines[0], lines.at(-1)].filter((line) => !line?.trimStart().startsWith("* ")));
   const [label, ...others] = alone.size > 0 ? alone : labelsIn(valuesIn(reply, field));
   if (label !== undefined && others.length === 0) return label;
   throw new Error(`Decision returned ${JSON.stringify(reply.slice(0, 200))}; expected one of ${listed(choices)}`);

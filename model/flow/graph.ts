@@ -7,6 +7,8 @@ export interface Node {
   kind: "agent" | "compute" | "function" | "shell" | "checkpoint" | "parallel" | "map";
   /** Where its functions are kept. */
   address: string;
+  /** Options that its kind does not have. */
+  ignored?: string[];
   calls: CallbackName[];
   timeoutMs?: number;
   heartbeatMs?: number;

@@ -24,6 +24,8 @@ function* candidatesIn(text: string, mode: JsonObjectParseMode): Generator<strin
   if (mode === "strict") return;
   const pieces = text.split("```");
   for (let index = 1; index < pieces.length - 1; index += 2) yield pieces[index]!.replace(/^json/i, "");
+  // The JSON may hold fences of its own.
+  if (pieces.length > 3) yield pieces.slice(1, -1).join("```").replace(/^json/i, "");
   if (mode === "fenced") return;
   let scanned = 0;
   for (const { index: start } of text.matchAll(/[{[]/g)) {

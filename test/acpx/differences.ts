@@ -36,7 +36,6 @@ const flagsAndFiles = {
     "queue-limit": differs(16, 10_000),
     "line-ends": differs("9", "8"),
     encodings: differs(0, 2),
-    flows: differs(0, 2),
   },
   async play(stage) {
     stage.write("typo/.acpxrc.json", '{"defaultPermission": "deny-all"}');
@@ -44,9 +43,6 @@ const flagsAndFiles = {
     stage.write("cloned/.acpxrc.json", '{"defaultPermissions": "approve-all"}');
     stage.write("windows.txt", "size\r\nabc");
     stage.write("latin1.txt", Buffer.from("echo café", "latin1"));
-    const flow =
-      'export default defineFlow({ name: "f", startAt: "a", nodes: { a: compute({ run: () => 1 }) }, edges: [] });';
-    stage.write("one.flow.ts", `import { compute, defineFlow } from "acpx/flows";\n${flow}`);
     const seen = {
       "flag-position": await code(stage.sh("status --format json")),
       "flag-errors": await code(stage.sh("status --nonsense")),
@@ -60,7 +56,6 @@ const flagsAndFiles = {
       "project-trust": await code(stage.sh("--cwd cloned exec 'ask edit'")),
       "line-ends": await said(stage, "exec -f windows.txt"),
       encodings: await code(stage.sh("exec -f latin1.txt")),
-      flows: await code(stage.sh("flow run one.flow.ts")),
     };
     rmSync(join(stage.home, ".acpx/config.json"));
     await succeeded(stage.sh("config init"));

@@ -13,17 +13,18 @@ import { readTurn } from "./turn.ts";
 const COMMAND_TIMEOUT_MS = 90_000;
 const offline = { NO_BROWSER: "1", DO_NOT_TRACK: "1", npm_config_offline: "true", npm_config_update_notifier: "false" };
 
-/** Comes with a new session. The supervisor and the model stop when the test ends. */
-export async function openWorkspace(adapter: Adapter) {
+/** Comes with a new session of the first adapter. The supervisor and the model stop when the test ends. */
+export async function openWorkspace(...adapters: Adapter[]) {
+  const [adapter] = adapters;
   await requireLoopbackOnly();
   const { TESTED_CLI: cli, ACPBUS_NATS_SERVER, PATH, LANG } = process.env;
   if (!cli) throw new Error("TESTED_CLI is not set. Use `npm run test:agents`.");
 
   const model = await startModel();
-  const { home, project, bin, temp } = await createFolders(adapter, model.url);
+  const { home, project, bin, temp } = await createFolders(adapters, model.url);
   const env = {
     ...offline,
-    ...adapter.env(model.url),
+    ...Object.assign({}, ...adapters.map((each) => each.env(model.url))),
     ACPBUS_NATS_SERVER,
     LANG,
     HOME: home,
@@ -55,8 +56,8 @@ export async function openWorkspace(adapter: Adapter) {
   };
 }
 
-async function createFolders(adapter: Adapter, modelUrl: string) {
-  const root = await mkdtemp(join(tmpdir(), `${adapter.name}-`));
+async function createFolders(adapters: Adapter[], modelUrl: string) {
+  const root = await mkdtemp(join(tmpdir(), `${adapters[0].name}-`));
   const folders = {
     home: join(root, "home"),
     temp: join(root, "tmp"),
@@ -64,6 +65,11 @@ async function createFolders(adapter: Adapter, modelUrl: string) {
     bin: join(root, "bin"),
   };
   for (const folder of Object.values(folders)) await mkdir(folder);
+  for (const adapter of adapters) await setUp(adapter, folders, modelUrl);
+  return folders;
+}
+
+async function setUp(adapter: Adapter, folders: { home: string; bin: string }, modelUrl: string) {
   for (const executable of adapter.executables) {
     await symlink(
       join(toolModules(toolFor(adapter.name, process.version)), executable),
@@ -75,5 +81,4 @@ async function createFolders(adapter: Adapter, modelUrl: string) {
     await mkdir(dirname(file), { recursive: true });
     await writeFile(file, typeof content === "string" ? content : JSON.stringify(content));
   }
-  return folders;
 }

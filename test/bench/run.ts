@@ -7,10 +7,11 @@ import { findServerBinary } from "../../transport/server/binary.ts";
 import { installNode24, installTool, pinnedPackages, repoRoot } from "../support/tools.ts";
 import { acpbusClient, acpxClient } from "./clients.ts";
 import { farmStudies } from "./farm.ts";
+import { flowRows, flowStudies } from "./flows.ts";
 import { measure } from "./measure.ts";
 import { timeProcess } from "./processes.ts";
 import { machineLine, replaceResults, studyHead, studyLine, tableHead, tableLines } from "./report.ts";
-import { rows } from "./rows.ts";
+import { rows as sessionRows } from "./rows.ts";
 import { Sandbox } from "./sandbox.ts";
 import { studies as hostStudies } from "./studies.ts";
 
@@ -24,7 +25,8 @@ const { values: options } = parseArgs({
   },
 });
 
-const studies = [...hostStudies, ...farmStudies];
+const rows = [...sessionRows, ...flowRows];
+const studies = [...hostStudies, ...flowStudies, ...farmStudies];
 const isSelected = ({ work }: { work: string }) => work.toLowerCase().includes(options.only?.toLowerCase() ?? "");
 const selectedRows = rows.filter((row) => isSelected(row) && !(row.fixtureOnly && options.agent));
 const selectedStudies = options.agent ? [] : studies.filter(isSelected);

@@ -150,3 +150,16 @@ test("subscribers hear of a run, and what its code prints is stored without the 
     { type: "flow_result", status: "completed", runId: /runId: (\S+)/.exec(stdout)[1] },
   ]);
 });
+
+test("a pruned run and its session stay gone after a crash, and empty input answers nothing", async ({
+  box,
+  flows,
+}) => {
+  const { runId } = await flows.run(chain(`say: acp({ prompt: () => "echo hi" }), ask: checkpoint()`));
+  expect((await flows.cli("resume", runId, "--input-json", " ")).code).toBe(2);
+  expect((await flows.json("resume", runId)).status).toBe("completed");
+  expect((await flows.json("prune")).pruned).toEqual([runId]);
+  expect((await box.json(["sessions", "prune"])).count).toBe(1);
+  box.kill("supervisor", "server");
+  expect([await flows.json("list"), await box.json(["sessions", "list", "--local"])]).toEqual([[], []]);
+});

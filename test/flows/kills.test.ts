@@ -61,6 +61,8 @@ test.for(["supervisor", "server", "flow", "CLI"])(
       const doomed = flows
         .processes()
         .filter(({ command }) => victim === "supervisor" || (victim === "flow" && command.includes("flow-process")));
+      // The bus may still be coming back from the last kill.
+      if (victim === "server") await expect.poll(() => box.pids("server")).not.toEqual([]);
       if (victim === "CLI") cli.child.kill("SIGKILL");
       else if (victim === "flow")
         box.signal(

@@ -45,7 +45,7 @@ export const test = sandboxTest.extend({
       processes: () =>
         box
           .processes()
-          .filter(({ command }) => /flow-process\.js$|agent\.mjs|sleep/.test(command) && !/acpbus\.cjs/.test(command)),
+          .filter(({ command }) => /flow-process\.cjs$|agent\.mjs|sleep/.test(command) && !/acpbus\.cjs/.test(command)),
     };
     await use(flows);
   },

@@ -48,6 +48,7 @@ export async function* runSummaries(bus: Bus): AsyncGenerator<RunSummary> {
     yield* page.filter(({ data }) => isOurs(data)).map(({ data }) => decode<RunSummary>(data));
 }
 
+/** With a marker, as in `SessionIndex.forget`. */
 export async function forgetRun(bus: Bus, key: string): Promise<void> {
-  await bus.retry(({ manager }) => manager.streams.purge(STREAMS.index, { filter: subjects.index(entryOf(key)) }));
+  await bus.retry(({ index }) => index.delete(entryOf(key)));
 }

@@ -63,7 +63,7 @@ export class SessionIndex {
   async farmKeyOf(sessionId: string): Promise<string | undefined> {
     const query = { last_by_subj: subjects.index(summaryKey(`*.*.${sessionId}`)) };
     const found = await this.bus.retry(({ manager }) => manager.streams.getMessage(STREAMS.index, query));
-    return found ? keyIn(found.subject) : undefined;
+    return found && isOurs(found.data) ? keyIn(found.subject) : undefined;
   }
 
   /** The summary, brought up to date from the log. */
@@ -103,9 +103,10 @@ export class SessionIndex {
 
   /** Removes the summary and the turns. A scope that still points here then reads as empty. */
   async forget(key: string): Promise<void> {
-    for (const name of [turnKey(key, "*"), summaryKey(key)]) {
-      await this.bus.retry(({ manager }) => manager.streams.purge(STREAMS.index, { filter: subjects.index(name) }));
-    }
+    const filter = subjects.index(turnKey(key, "*"));
+    await this.bus.retry(({ manager }) => manager.streams.purge(STREAMS.index, { filter }));
+    // A marker stays, since a server that was killed brings an overwritten value back if no later one hides it.
+    await this.bus.retry(({ index }) => index.delete(summaryKey(key)));
   }
 
   private async get<T>(key: string): Promise<{ value: T; revision: number } | undefined> {

@@ -35,6 +35,7 @@ test("a label in a sentence, or beside another, is no answer", () => {
         "",
         `not ${label}`,
         `${label}?`,
+        `Neither fits. The options were:\n* ${other}\n* ${label}`,
         `${label}\n${other}`,
         JSON.stringify([label, other]),
         JSON.stringify({ route: "neither", reason: label }),
