@@ -4,7 +4,7 @@ import { flowHappenings } from "../../model/bus-events.ts";
 import { failureOf } from "../../model/errors.ts";
 import type { FlowEvent } from "../../model/flow/events.ts";
 import type { Run } from "../../model/flow/run.ts";
-import { isOpen } from "../../model/session.ts";
+import { activityOf } from "../../model/session.ts";
 import { isoTime } from "../../model/time.ts";
 import { numberFlag } from "../arguments.ts";
 import type { Context } from "../context.ts";
@@ -177,6 +177,6 @@ async function closeSessionsOf(context: Context, runId: string): Promise<void> {
     const session = on ? undefined : await (await context.buses()).byId(acpxRecordId);
     const state = await session?.refresh();
     // Somebody may have carried the conversation on.
-    if (state && isOpen(state) && !state.owner) await session!.close();
+    if (state && activityOf(state, () => true) === "dormant") await session!.close();
   }
 }

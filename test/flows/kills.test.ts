@@ -58,11 +58,12 @@ test.for(["supervisor", "server", "flow", "CLI"])(
         if (isOver) [cli, isOver] = [flows.cli("resume", runId), false];
       }
       runId ??= (await flows.json("list"))[0].runId;
+      // An action has finished only once its end is stored.
+      if (point === "after action")
+        await expect.poll(() => flows.steps(runId)).toContainEqual(expect.stringMatching(/^action#\d+ ok/));
       const doomed = flows
         .processes()
         .filter(({ command }) => victim === "supervisor" || (victim === "flow" && command.includes("flow-process")));
-      // The bus may still be coming back from the last kill.
-      if (victim === "server") await expect.poll(() => box.pids("server")).not.toEqual([]);
       if (victim === "CLI") cli.child.kill("SIGKILL");
       else if (victim === "flow")
         box.signal(
@@ -71,6 +72,7 @@ test.for(["supervisor", "server", "flow", "CLI"])(
         );
       else box.kill(victim);
       await expect.poll(() => flows.processes().filter(({ pid }) => doomed.some((old) => old.pid === pid))).toEqual([]);
+      if (victim === "server") await expect.poll(async () => (await flows.cli("list")).code).toBe(0);
       box.open(`go-${point}`);
     }
     await cli;
