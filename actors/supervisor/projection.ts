@@ -5,8 +5,9 @@ import type { SessionIndex } from "../../transport/bus/session-index.ts";
 
 /** Readers fold the rest of the log themselves, so a summary may lag; this bounds how much they have to read. */
 const SUMMARY_DELAY_MS = 25;
-/** A summary is the costliest write of a turn, so a run of short turns shares one. */
+/** A summary is the costliest write of a turn, so while the supervisor is busy, a run of short turns shares one. */
 const SUMMARY_EVERY_MS = 400;
+const BUSY_SHARE = 0.3;
 const LONGEST_TAIL_BYTES = 256 * 1024;
 
 /** Keeps the index in step with one session's log. A summary is never saved ahead of the turns that it covers. */
@@ -42,9 +43,19 @@ export class Projection {
   update(state: SessionState): void {
     if (this.disposed) return;
     this.unsaved = state;
-    const isLong = state.bytes - this.saved.bytes > LONGEST_TAIL_BYTES;
-    const delayMs = Math.max(SUMMARY_DELAY_MS, isLong ? 0 : this.saved.at + SUMMARY_EVERY_MS - performance.now());
-    this.timer ??= setTimeout(() => this.flush().catch(this.onError), delayMs);
+    this.timer ??= this.saveSoon();
+  }
+
+  private saveSoon(): NodeJS.Timeout {
+    const before = performance.eventLoopUtilization();
+    return setTimeout(() => {
+      const mayWait =
+        performance.eventLoopUtilization(before).utilization > BUSY_SHARE &&
+        performance.now() - this.saved.at < SUMMARY_EVERY_MS &&
+        this.unsaved!.bytes - this.saved.bytes <= LONGEST_TAIL_BYTES;
+      if (mayWait) this.timer = this.saveSoon();
+      else this.flush().catch(this.onError);
+    }, SUMMARY_DELAY_MS);
   }
 
   flush(): Promise<void> {
