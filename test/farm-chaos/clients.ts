@@ -53,7 +53,7 @@ export class Clients {
   }
 
   /** One more prompt for each session. Whatever was stored without an acknowledgement runs before it. */
-  async finish() {
+  async promptEach() {
     if (!(await drained(() => this.unfinished))) return;
     for (const sender of this.senders.slice(0, this.senders.length / 2)) this.enqueue(sender, "sleep 0", false);
     await drained(() => this.unfinished);

@@ -32,7 +32,9 @@ async function run(settings) {
   await clients.open();
   subscribers.start(settings.seed);
   const { owners, busy } = subscribers;
-  await drained(() => Number(owners.size === 0));
+  // After a turn, a session keeps its owner, so the first fault has some to take over.
+  await clients.promptEach();
+  await drained(() => Math.max(0, clients.prompts.length - subscribers.turnsEnded));
   const owner = WORKERS.find((worker) => [...owners.values()].includes(worker));
   if (!owner) throw new Error("No worker was seen to claim a pooled session.");
 
@@ -44,7 +46,7 @@ async function run(settings) {
     clients.sendAll(settings, began, Math.max(...plan.map(endOf))),
   ]);
   say("all faults are healed; waiting for the last turns");
-  await clients.finish();
+  await clients.promptEach();
 
   const ledger = readFileSync(farm.ledger, "utf8").split("\n").slice(0, -1);
   const log = await readLog(farm.bus);

@@ -8,10 +8,11 @@ import { seeded } from "./random.ts";
 import { drained } from "./wait.ts";
 
 export class Subscribers {
-  /** By pooled session, the host that claimed it last. */
+  /** By pooled session, the host that owns it. */
   readonly owners = new Map<string, string>();
   /** The sessions that are in a turn. */
   readonly busy = new Set<string>();
+  turnsEnded = 0;
   kills = 0;
   private readonly farm: Farm;
   private readonly onError: (where: string, error: Error) => void;
@@ -51,6 +52,8 @@ export class Subscribers {
         for await (const event of client.events({ cursor })) {
           this.library.received.push(nameOf(event));
           if (event.type === "owner_claimed" && event.pool) this.owners.set(event.sessionId, event.host);
+          if (event.type === "owner_released") this.owners.delete(event.sessionId);
+          if (event.type === "turn_result") this.turnsEnded++;
           if (event.type === "turn_started") this.busy.add(event.sessionId);
           if (event.type === "turn_result") this.busy.delete(event.sessionId);
           ({ cursor } = event);
