@@ -156,6 +156,8 @@ function misuse({ command, typed, agentName, args, flags }: Invocation): AcpbusE
     const chosen = given.filter((name) => rivals.includes(name));
     if (chosen.length > 1) return usageError(`Use only one of ${chosen.map((name) => `--${name}`).join(" and ")}.`);
   }
+  if (flags.format === "junit" && command !== "conformance")
+    return usageError("--format junit is only for `conformance`.");
   if (flags["json-strict"] && flags.format !== "json" && !flags.json)
     return usageError("--json-strict requires --format json.");
   return undefined;

@@ -35,6 +35,7 @@ const approvals = () => import("./commands/approvals.ts");
 const flowRun = () => import("./commands/flow-run.ts");
 const flowRuns = () => import("./commands/flow-runs.ts");
 const flowFiles = () => import("./commands/flow-check.ts");
+const registry = () => import("./commands/agents-registry.ts");
 const hub = () => import("./commands/farm-hub.ts");
 const member = () => import("./commands/farm-member.ts");
 const config = () => import("./commands/config.ts");
@@ -318,10 +319,32 @@ export const COMMANDS: Record<string, CommandSpec> = {
     summary: "Leave the farm, or on the hub close it",
     load: from(member, "leave"),
   },
-  agents: {
+  conformance: {
+    args: "[agent]",
+    flags: ["profile", "case", "cases-dir", "scripted", "permission-mode", "report", "junit", "transcripts", "list"],
+    agent: "added",
+    summary: "Test whether an agent speaks ACP",
+    examples: ["conformance demo --profile all", "conformance --agent './my-agent --acp' --junit report.xml"],
+    load: from(() => import("./commands/conformance.ts"), "conformance"),
+  },
+  "agents list": {
     agent: "none",
     summary: "Show which agents are installed, and how to get the rest",
     load: from(() => import("./commands/agents.ts"), "agents"),
+  },
+  "agents search": {
+    args: "[words...]",
+    flags: ["registry"],
+    agent: "none",
+    summary: "Search the ACP registry",
+    load: from(registry, "search"),
+  },
+  "agents add": {
+    args: "<id>",
+    flags: ["registry", "as", "force"],
+    agent: "none",
+    summary: "Add an agent of the ACP registry to your config",
+    load: from(registry, "add"),
   },
   doctor: {
     agent: "none",

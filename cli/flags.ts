@@ -14,7 +14,8 @@ export interface Flag {
 
 /** Accepted by every command, anywhere on the line. */
 export const GLOBAL_FLAGS = {
-  agent: { value: "<command>", help: "Run this ACP agent command instead of a named agent" },
+  agent: { value: "<command>", aliases: ["agent-command"], help: "Run this ACP agent command, or connect to this URL" },
+  protocol: { value: "<version>", choices: ["1", "2"], help: "The ACP version to speak (default 1)" },
   cwd: { value: "<dir>", help: "The agent's directory, and the session's scope" },
   on: { value: "<host|pool>", help: "Work on this host or pool of the farm" },
   bus: { value: "<url>", help: "Use this outside NATS cluster" },
@@ -33,7 +34,11 @@ export const GLOBAL_FLAGS = {
     choices: ["skip", "fail"],
     help: "When the agent offers auth and no secret is set",
   },
-  format: { value: "<format>", choices: ["text", "json", "quiet"], help: "Output format" },
+  format: {
+    value: "<format>",
+    choices: ["text", "json", "quiet", "junit"],
+    help: "Output format; junit is for `conformance`",
+  },
   "json-strict": { help: "With --format json: print nothing on stderr" },
   "suppress-reads": { help: "Leave the contents of files that the agent reads out of the output" },
   timeout: { value: "<seconds>", help: "Cancel and exit 3 after this long, time in the queue included" },
@@ -87,7 +92,7 @@ export const COMMAND_FLAGS = {
   listen: { value: "<host:port>", help: "Where the bus listens" },
   advertise: { value: "<host[:port]>", help: "The address that invites carry, if it is another" },
   role: { value: "<role>", choices: ROLES, help: "What the new member may do" },
-  force: { help: "Go on with a flow that has changed, or leave a farm that has members" },
+  force: { help: "Go on despite the objection" },
   "input-json": { value: "<json>", help: "The flow's input, or the answer to its checkpoint" },
   "input-file": { value: "<path>", help: "The same, from a file" },
   "default-agent": { value: "<name>", help: "The agent of the steps that name none" },
@@ -95,6 +100,17 @@ export const COMMAND_FLAGS = {
   durable: { value: "<name>", help: "Resume where this name stopped, and share the events among its copies" },
   forget: { help: "Remove the durable subscription" },
   exec: { value: "<command>", help: "Run this shell command for each event, with the event on stdin" },
+  profile: { value: "<id-or-file>", repeatable: true, help: "The profile to run, or `all` (default acp-core-v1)" },
+  case: { value: "<id>", repeatable: true, help: "Run only this case" },
+  "cases-dir": { value: "<dir>", help: "Read the cases from this folder" },
+  scripted: { help: "The agent understands the scripted prompts, so run the cases that need them" },
+  "permission-mode": { value: "<mode>", choices: ["approve-all", "deny-all"], help: "For cases that name none" },
+  report: { value: "<file>", help: "Also write the JSON report to this file" },
+  junit: { value: "<file>", help: "Also write a JUnit report to this file" },
+  transcripts: { value: "<dir>", help: "Where each failure's transcript is kept" },
+  list: { help: "List the profiles and their cases, and run nothing" },
+  registry: { value: "<url-or-file>", help: "Read this copy of the ACP registry" },
+  as: { value: "<name>", help: "Save it under this name" },
   "on-demand": { help: "Log only to the file, and exit when idle" },
 } as const satisfies Record<string, Flag>;
 

@@ -20,6 +20,8 @@ export interface AgentChoice {
   key: string;
   /** Absent for a built-in agent, whose command depends on where it is installed. */
   argv?: string[];
+  env?: Record<string, string>;
+  protocol?: 1 | 2;
 }
 
 export interface Launch {

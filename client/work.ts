@@ -54,7 +54,7 @@ export async function prepareWork(agent: AgentChoice | undefined, given: Given):
 
 export async function prepareCaller(agent: AgentChoice, given: Given): Promise<Caller> {
   const env = Object.fromEntries(
-    Object.entries(given.env ?? process.env).filter(([, value]) => value !== undefined),
+    Object.entries({ ...(given.env ?? process.env), ...agent.env }).filter(([, value]) => value !== undefined),
   ) as Caller["env"];
   // Checked here, where the error reaches the person who set them.
   for (const name of ["STARTUP_TIMEOUT_MS", "MAX_ACP_MESSAGE_BYTES", "TERMINAL_MAX_OUTPUT_BYTES"])

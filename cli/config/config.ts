@@ -78,8 +78,13 @@ export async function readProjectLayer(directory: string): Promise<Layer> {
 export function configuredAgent({ agents }: Values, name: string): AgentChoice & { settleMs?: number } {
   const key = canonicalAgentName(name);
   if (!Object.hasOwn(agents, key)) return agentByName(name);
-  const { argv, command = "", args, settleMs } = agents[key]!;
-  return { ...agentByCommand(argv ?? (args ? [command, ...args] : splitCommandLine(command))), settleMs };
+  const { argv, command = "", args, env, protocol, settleMs } = agents[key]!;
+  return {
+    ...agentByCommand(argv ?? (args ? [command, ...args] : splitCommandLine(command))),
+    env,
+    protocol,
+    settleMs,
+  };
 }
 
 /** ACP requires the lists that a config may leave out. */

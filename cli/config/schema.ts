@@ -28,6 +28,8 @@ const agent = z
     argv: described("The executable and its arguments.", z.array(z.string()).check(z.minLength(1))),
     command: described("A whole command line, or with `args` the executable alone.", text),
     args: described("Arguments for `command`.", z.array(z.string())),
+    env: described("Variables that are added to its environment.", z.record(z.string(), z.string())),
+    protocol: described("The ACP version to speak with it.", z.literal([1, 2])),
     settleMs: described(
       "How long the agent must be silent after its answer before the turn ends.",
       z.number().check(z.gte(0), z.lte(60_000)),

@@ -18,7 +18,7 @@ export class Output {
   private readonly strict: boolean;
 
   constructor(flags: Flags) {
-    this.format = flags.json ? "json" : (flags.format ?? "text");
+    this.format = flags.json ? "json" : flags.format === "junit" ? "text" : (flags.format ?? "text");
     this.strict = flags["json-strict"] === true && this.format === "json";
   }
 
