@@ -2,20 +2,22 @@ import type { AdapterInput } from "../machines/adapter.ts";
 import type { Life } from "../machines/keeper.ts";
 import type { AgentSignal, SessionPort } from "../machines/session.ts";
 import { reloadMethod } from "../model/agent-facts.ts";
-import type { Answer, Job } from "../model/commands.ts";
+import type { AnswerCommand, Job } from "../model/commands.ts";
 import { AcpbusError, type Failure, failureOf } from "../model/errors.ts";
 import { unsupportedContent } from "../model/handshake.ts";
 import { launchDifference, numericVariable } from "../model/launch.ts";
 import { CANCELLED, failed, type Outcome } from "../model/outcome.ts";
 import { type Reply, replyOf, replyOfFailure } from "../model/reply.ts";
 import { mergeSettings, normalizeSettings } from "../model/settings.ts";
+import { objectionToSteer, type PromptJob, steerRequest, wasTaken } from "../model/steering.ts";
 import { Meter, refusalToSpend } from "../model/meter.ts";
 import { unmeasuredBudget } from "../model/budget.ts";
 import { isRestricted, refusalToRun } from "../model/rules/binding.ts";
-import { agentDirectory, totalUsage } from "../model/session.ts";
-import { placeAt } from "../transport/system/place.ts";
+import { totalUsage } from "../model/session.ts";
+import { placeOf } from "../transport/system/place.ts";
 import { Agent } from "./agent/agent.ts";
 import { applySettings } from "./agent/apply-settings.ts";
+import { callAgent } from "./agent/call.ts";
 import { Gate } from "./gate.ts";
 import type { Journal } from "./journal.ts";
 import type { AgentHost } from "./services/scope.ts";
@@ -26,6 +28,8 @@ const STARTUP_MS = 60_000;
 
 /** Carries out the session machine's decisions on the current agent. */
 export class Conversation implements SessionPort {
+  /** The prompts that have joined a turn, or may have, each with that turn. */
+  readonly joined = new Map<string, string>();
   private readonly journal: () => Journal;
   private readonly host: AgentHost;
   private agent?: Agent;
@@ -73,7 +77,7 @@ export class Conversation implements SessionPort {
     return {
       input: {
         port: agent,
-        conversation: job.kind === "list" ? "none" : journal.state.conversation,
+        conversation: job.kind === "call" ? "none" : journal.state.conversation,
         startupMs:
           (ownLimit && numericVariable(env, ownLimit)) || numericVariable(env, "STARTUP_TIMEOUT_MS") || STARTUP_MS,
         exitGraceMs: this.host.exitGraceMs,
@@ -83,15 +87,18 @@ export class Conversation implements SessionPort {
   }
 
   compare(job: Job): ReturnType<SessionPort["compare"]> {
-    const { launchedFor, quirks } = this.agent!;
+    const { launchedFor, quirks, wantedProtocol, facts } = this.agent!;
     const rebinds =
       quirks.askingVariables && isRestricted(launchedFor.options.permissions) !== isRestricted(job.options.permissions);
-    return { difference: rebinds ? "identity" : launchDifference(launchedFor, job), canRestart: this.canRestart };
+    const difference = rebinds ? "identity" : launchDifference(launchedFor, job);
+    const protocol = job.options.protocol ?? job.caller.protocol;
+    const switches = protocol !== undefined && protocol !== wantedProtocol && protocol !== facts.protocolVersion;
+    return { difference: switches && difference === "none" ? "environment" : difference, canRestart: this.canRestart };
   }
 
   begin(job: Job): void {
     const journal = this.journal();
-    const locate = () => placeAt(agentDirectory(journal.state.spec), this.host.home, job.caller.env.HOME);
+    const locate = () => placeOf(journal.state.spec, this.host.home, job.caller.env.HOME);
     this.turn = new Turn(job, new Gate(job, journal, locate, this.host.isPresent));
     this.host.slot?.work();
     this.agent!.begin(this.turn);
@@ -107,7 +114,7 @@ export class Conversation implements SessionPort {
   configure = async (): Promise<void> => {
     const { agent, journal, turn } = { agent: this.agent!, journal: this.journal(), turn: this.turn! };
     const { job } = turn;
-    if (job.kind === "list") return;
+    if (job.kind === "call") return;
     const chosen = job.settings && normalizeSettings(job.settings, agent.facts);
     const { settings: saved, facts } = journal.state;
     const settings = mergeSettings(saved, chosen);
@@ -120,7 +127,7 @@ export class Conversation implements SessionPort {
     if (refusal || unmeasured) throw new AcpbusError(refusal || unmeasured!);
     await applySettings(agent, saved, chosen, job.kind === "prompt" ? permissions : undefined);
     if (chosen) journal.append({ type: "session.configured", settings });
-    if (job.kind !== "prompt") return;
+    if (job.kind === "configure") return job.title === undefined ? undefined : agent.setTitle(job.title);
     // What the agent has reported so far must be in the state that the budget is checked against.
     if (settings.budget) await journal.commit();
     const spent = refusalToSpend(settings.budget, journal.state);
@@ -129,11 +136,7 @@ export class Conversation implements SessionPort {
     turn.awaitsCost = settings.budget?.maxCost !== undefined;
   };
 
-  list = async (): Promise<unknown> => {
-    const { job } = this.turn!;
-    if (job.kind !== "list" || !this.agent!.facts.capabilities?.sessionCapabilities?.list) return undefined;
-    return this.agent!.request("session/list", { cursor: job.cursor, cwd: job.cwd });
-  };
+  call = (): Promise<unknown> => callAgent(this.agent!, (this.turn!.job as Extract<Job, { kind: "call" }>).call);
 
   commitPrompt = (): Promise<void> => {
     const { requestId } = this.turn!.job;
@@ -145,22 +148,50 @@ export class Conversation implements SessionPort {
 
   prompt = async (): Promise<Reply> => {
     const { agent, turn } = { agent: this.agent!, turn: this.turn! };
-    const { job, tracker } = turn;
+    const { prompt, requestId, _meta } = turn.job as PromptJob;
+    // With the same key a retry would be taken for a repeat, and do nothing.
+    const key = ++turn.attempts === 1 ? requestId : `${requestId}-${turn.attempts}`;
+    const idempotencyKey = agent.facts.protocolVersion === 2 ? key : undefined;
     turn.phase = "prompted";
-    try {
-      const response = await agent.inSession("session/prompt", { prompt: job.kind === "prompt" ? job.prompt : [] });
-      return replyOf(response, tracker, agent.quirks, turn.settleMs);
-    } catch (error) {
-      return replyOfFailure(failureOf(error), tracker);
-    }
+    turn.takesSteering = true;
+    const reply = await agent.inSession("session/prompt", { prompt, idempotencyKey, _meta }).then(
+      (response) => replyOf(response, turn.tracker, agent.quirks, turn.settleMs),
+      (error) => replyOfFailure(failureOf(error), turn.tracker),
+    );
+    turn.takesSteering = false;
+    await turn.steering;
+    return reply;
   };
 
+  /** Adds a prompt to the running turn, if that can take it. */
+  steer(job: PromptJob): void {
+    const { agent, turn } = this;
+    if (!agent || !turn?.takesSteering) return;
+    const [journal, { requestId }, into] = [this.journal(), job, turn.job.requestId];
+    const objection = objectionToSteer(job, turn.job, agent.facts);
+    if (objection)
+      return journal.append({ type: "agent.notice", requestId, text: `The prompt is queued: ${objection}.` });
+    const send = async () => {
+      this.joined.set(requestId, into);
+      await journal.commit({ type: "turn.steering", requestId, into });
+      const taken =
+        turn.takesSteering &&
+        agent.isPrompting &&
+        (await agent.inSession(...steerRequest(job, agent.facts)).then(wasTaken, () => false));
+      if (!this.joined.has(requestId)) return;
+      if (!taken) this.joined.delete(requestId);
+      journal.append({ type: "turn.steered", requestId, taken });
+    };
+    turn.steering = Promise.allSettled([turn.steering, send()]);
+  }
+
   cancel(): void {
+    this.turn!.takesSteering = false;
     this.agent!.cancel();
   }
 
-  answer(questionId: string, answer?: Answer, who?: string): boolean {
-    return this.turn?.gate.answer(questionId, answer, who) ?? false;
+  answer(command: AnswerCommand): boolean {
+    return this.turn?.gate.answer(command) ?? false;
   }
 
   conclude(outcome: Outcome): Outcome {

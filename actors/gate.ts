@@ -1,6 +1,7 @@
 import type { RequestPermissionRequest, ToolCallUpdate } from "@agentclientprotocol/sdk";
 import type { Quirks } from "../model/quirks.ts";
-import type { Answer, Job, Tether } from "../model/commands.ts";
+import type { Answer, AnswerCommand, Job, Tether } from "../model/commands.ts";
+import type { Elicitation, FormContent } from "../model/elicitation.ts";
 import type { Failure } from "../model/errors.ts";
 import { requestIdOf } from "../model/ids.ts";
 import type { PermissionTally } from "../model/outcome.ts";
@@ -17,10 +18,17 @@ export interface Ruling {
   by: Decider;
   /** The policy wanted a person, and none could be asked. */
   escalated?: boolean;
+  content?: FormContent;
 }
 
-/** Called only if somebody is asked. */
-export type Preview = () => Promise<ToolCallUpdate["content"]>;
+export interface Asking {
+  /** Absent for a file call or a terminal. */
+  request?: RequestPermissionRequest;
+  /** Called only if somebody is asked. */
+  preview?(): Promise<ToolCallUpdate["content"]>;
+  /** The agent has withdrawn its request. */
+  signal?: AbortSignal;
+}
 
 type Reply = Partial<Ruling>;
 
@@ -28,6 +36,7 @@ const ASKER_CHECK_MS = 250;
 const TITLE_CHARS = 1000;
 const CHANGES = new Set(["edit", "delete", "move"]);
 const WITHDRAWN: Ruling = { answer: "cancel", by: { source: "cancel" } };
+const RETRACTED: Ruling = { answer: "cancel", by: { source: "agent" } };
 
 /** Decides what an agent may do during one job, and after it until the next. Each ruling is stored before it is given. */
 export class Gate {
@@ -55,11 +64,11 @@ export class Gate {
     return this.rules.place;
   }
 
-  /** `request` is absent for a file call or a terminal. */
-  async authorize(action: Action, request?: RequestPermissionRequest, preview?: Preview): Promise<Ruling> {
+  async authorize(action: Action, asking: Asking = {}): Promise<Ruling> {
+    const { request } = asking;
     if (request) this.asked.add(request.toolCall.toolCallId);
-    const id = requestIdOf(this.journal.state.spec.id, randomId());
-    const ruling = this.phase === "cancelled" ? WITHDRAWN : await this.rule({ id, ...action, request }, preview);
+    const question = { id: this.newId(), ...action, request };
+    const ruling = this.phase === "cancelled" ? WITHDRAWN : await this.rule(question, asking);
     const { answer, by } = ruling;
     for (const key of allows(answer) ? this.keysOf(action) : []) {
       this.asked.add(key);
@@ -67,23 +76,25 @@ export class Gate {
     }
     // A file read that simply goes through is no approval: it must not hide a denial from the exit code.
     if (request || action.kind !== "read" || !allows(answer)) this.count(ruling);
-    const { kind, title } = action;
-    const requestId = this.phase === "over" ? undefined : this.job.requestId;
-    await this.journal.commit({
-      type: "permission.decided",
-      requestId,
-      id,
-      kind,
-      title: title.slice(0, TITLE_CHARS),
-      answer,
-      by,
-    });
-    return ruling;
+    return this.record(question, ruling);
+  }
+
+  /** Only a person can fill in a form or agree to visit a page, whatever the mode. */
+  async elicit(elicitation: Elicitation, signal: AbortSignal): Promise<Ruling> {
+    const { elicits, nonInteractive } = this.job.options.permissions;
+    const question = { id: this.newId(), kind: "elicitation", title: elicitation.message, elicitation };
+    const reply =
+      elicits || nonInteractive === "wait" ? await this.ask(question, nonInteractive === "wait", signal) : {};
+    if (reply.answer) return this.record(question, reply as Ruling);
+    const by = { source: "policy", detail: `nonInteractivePermissions: ${nonInteractive}`, unasked: true } as const;
+    const ruling = { answer: nonInteractive === "fail" ? "cancel" : "reject_once", by } as const;
+    if (nonInteractive === "fail") this.count(ruling);
+    return this.record(question, ruling);
   }
 
   /** The first answer wins. With no `answer`, the caller leaves it to the policy. */
-  answer(questionId: string, answer: Answer | undefined, who = "the caller"): boolean {
-    return this.settle(questionId, answer ? { answer, by: { source: "person", detail: who } } : {});
+  answer({ questionId, answer, who = "the caller", content }: AnswerCommand): boolean {
+    return this.settle(questionId, answer ? { answer, by: { source: "person", detail: who }, content } : {});
   }
 
   /** No question outlasts its turn. After a cancel, ACP wants every further request cancelled too. */
@@ -110,13 +121,32 @@ export class Gate {
     };
   }
 
+  private newId(): string {
+    return requestIdOf(this.journal.state.spec.id, randomId());
+  }
+
+  private async record({ id, kind, title }: PermissionQuestion, ruling: Ruling): Promise<Ruling> {
+    const requestId = this.phase === "over" ? undefined : this.job.requestId;
+    const { answer, by } = ruling;
+    await this.journal.commit({
+      type: "permission.decided",
+      requestId,
+      id,
+      kind,
+      title: title.slice(0, TITLE_CHARS),
+      answer,
+      by,
+    });
+    return ruling;
+  }
+
   private get rules() {
     if (this.cached) return this.cached;
     const place = this.locate();
     return (this.cached = { place, engine: new Engine(this.job.options.permissions, place) });
   }
 
-  private async rule(question: PermissionQuestion, preview?: Preview): Promise<Ruling> {
+  private async rule(question: PermissionQuestion, { preview, signal }: Asking): Promise<Ruling> {
     const { asks, nonInteractive } = this.job.options.permissions;
     const { verdict, by } = this.rules.engine.decide(question);
     const keys = question.request || verdict !== "ask" ? [] : this.keysOf(question);
@@ -127,7 +157,7 @@ export class Gate {
     const asksCaller =
       asks === "all" ? question.request !== undefined && overridable : asks !== undefined && verdict === "ask";
     const waits = verdict === "ask" && nonInteractive === "wait";
-    const reply = asksCaller || waits ? await this.ask({ ...question, preview: await preview?.() }, waits) : {};
+    const reply = asksCaller || waits ? await this.ask({ ...question, preview: await preview?.() }, waits, signal) : {};
     if (reply.answer) return reply as Ruling;
     if (verdict !== "ask") return { answer: verdict === "allow" ? "allow_once" : "reject_once", by };
     const escalated = by.source === "policy";
@@ -138,7 +168,8 @@ export class Gate {
     };
   }
 
-  private ask(question: PermissionQuestion, waits: boolean): Promise<Reply> {
+  private ask(question: PermissionQuestion, waits: boolean, signal?: AbortSignal): Promise<Reply> {
+    if (signal?.aborted) return Promise.resolve(RETRACTED);
     if (this.phase !== "open") return Promise.resolve(this.phase === "cancelled" ? WITHDRAWN : {});
     const { asker, waitMs } = this.job.options.permissions;
     const { id } = question;
@@ -147,6 +178,7 @@ export class Gate {
     const timer = waits
       ? setTimeout(() => this.settle(id, { answer: "reject_once", by: { source: "timeout" } }), waitMs)
       : setInterval(() => asker && !this.isPresent(asker) && this.settle(id, {}), ASKER_CHECK_MS);
+    signal?.addEventListener("abort", () => this.settle(id, RETRACTED));
     return new Promise((resolve) => {
       this.questions.set(id, (reply) => {
         // The caller has passed, and somebody else may still answer.

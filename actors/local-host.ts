@@ -3,7 +3,7 @@ import { PassThrough } from "node:stream";
 import { type Actor, createActor, toPromise } from "xstate";
 import { rootMachine } from "../machines/root.ts";
 import type { Channel, Feed } from "../model/channel.ts";
-import { type Command, type Entry, isWork, type Job, workEntry } from "../model/commands.ts";
+import { type Command, type Entry, isWork, type Job, labelOf, workEntry } from "../model/commands.ts";
 import type { Failure } from "../model/errors.ts";
 import { endEvent, type LogEvent, type LogRecord } from "../model/events.ts";
 import { CANCELLED } from "../model/outcome.ts";
@@ -158,7 +158,5 @@ export class LocalSession implements Channel {
 }
 
 function entryOf(requestId: string, command: Command, ageMs: number): Entry {
-  return isWork(command)
-    ? workEntry(requestId, command.kind, command.options.timeoutMs, ageMs)
-    : { ...command, requestId };
+  return isWork(command) ? workEntry(requestId, labelOf(command), ageMs) : { ...command, requestId };
 }

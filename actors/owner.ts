@@ -4,6 +4,8 @@ import type { Entry, Job, WorkEntry } from "../model/commands.ts";
 import { failureOf } from "../model/errors.ts";
 import { endEvent, type LogEvent, type LogRecord, type Owner } from "../model/events.ts";
 import { isOpen, type SessionSpec, type SessionState } from "../model/session.ts";
+import { steeredOutcome } from "../model/steering.ts";
+import { ignoreRejection } from "./batcher.ts";
 import { Conversation } from "./conversation.ts";
 import { Journal } from "./journal.ts";
 import type { AgentHost } from "./services/scope.ts";
@@ -34,6 +36,9 @@ export function newOwnerLife(backend: SessionBackend, owner: Owner, host: AgentH
   let report: ((event: InboxEvent) => void) | undefined;
   const onError = (error: unknown) => report?.({ type: "broken", error });
   const removals = new Set<Promise<unknown>>();
+  /** Queued prompts that are being offered to the running turn. */
+  const offered = new Set<string>();
+  let offering: Promise<unknown> = Promise.resolve();
   const conversation = new Conversation(() => journal, host);
 
   const port: OwnerPort = {
@@ -47,6 +52,8 @@ export function newOwnerLife(backend: SessionBackend, owner: Owner, host: AgentH
         onCommit: (...args) => backend.onCommit(...args),
       });
       journal.broken.catch(onError);
+      for (const requestId of state.openTurn?.steered ?? [])
+        conversation.joined.set(requestId, state.openTurn!.requestId);
       if (state.seq === 0 && isOpen(state)) journal.append({ type: "session.created", spec: state.spec });
       try {
         await journal.commit({ type: "owner.claimed", owner });
@@ -72,19 +79,41 @@ export function newOwnerLife(backend: SessionBackend, owner: Owner, host: AgentH
       return job;
     },
     startTurn(requestId) {
+      offered.delete(requestId);
       const { openTurn, lastTurn } = journal.state;
       // An earlier owner may have started it, and gone before prompting.
       if (openTurn?.requestId !== requestId)
         journal.append({ type: "turn.started", requestId, previous: lastTurn?.firstSeq });
     },
-    end(request, outcome) {
-      const stored = journal.commit(endEvent(request, outcome));
-      const removal = stored.then(() => backend.remove(request.requestId)).catch(onError);
-      removals.add(removal);
-      void removal.then(() => removals.delete(removal));
-      return stored;
+    steer(entry) {
+      offered.add(entry.requestId);
+      const offer = async () => {
+        const job = await backend.load(entry, journal.state.spec);
+        if (offered.delete(entry.requestId) && job.kind === "prompt") conversation.steer(job);
+      };
+      // One that cannot be loaded fails when its own turn comes.
+      offering = offering.then(offer).catch(ignoreRejection);
     },
-    answer: (...args) => conversation.answer(...args),
+    end(request, outcome) {
+      const { requestId } = request;
+      const joined = [...conversation.joined].flatMap(([id, into]) => (into === requestId ? id : []));
+      for (const id of joined)
+        journal.append(endEvent({ kind: "prompt", requestId: id }, steeredOutcome(outcome, requestId)));
+      const stored = journal.commit(endEvent(request, outcome));
+      for (const id of [...joined, requestId]) {
+        offered.delete(id);
+        conversation.joined.delete(id);
+        const removal = stored.then(() => backend.remove(id)).catch(onError);
+        removals.add(removal);
+        void removal.then(() => removals.delete(removal));
+      }
+      const ended = stored.then(() => joined);
+      // Most callers do not wait, and a broken log is reported above.
+      ended.catch(ignoreRejection);
+      return ended;
+    },
+    answer: (command) => conversation.answer(command),
+    rename: (name) => journal.append({ type: "session.renamed", name }),
     async close(options) {
       await journal.commit({ type: "session.closed" });
       const { spec } = journal.state;

@@ -13,6 +13,10 @@ export class Turn {
   readonly tracker = new TurnTracker();
   /** `over`: whatever the agent says from here on is out of turn. */
   phase: "preparing" | "prompted" | "over" = "preparing";
+  attempts = 0;
+  takesSteering = false;
+  /** Resolves once it is known which prompts have joined it. */
+  steering?: Promise<unknown>;
   meter?: Meter;
   /** A budget needs the turn's cost, which may follow the answer. */
   awaitsCost = false;

@@ -23,15 +23,15 @@ const SPELLINGS = new Map(
   Object.entries<Flag>(FLAGS).flatMap(([name, { aliases = [] }]) =>
     [name, ...aliases].map((spelling) => [spelling, name as FlagName]),
   ),
-);
+).set("name", "name");
 
 /** `acpbus [agent] [command] [args...]`, with flags anywhere before `--`. */
 export function parseArguments(argv: string[]): Invocation {
   const { words, literal, flags, problems } = scan(argv);
   const invocation = { ...route(words, words.length - (literal ?? 0), flags), literal, flags };
-  if (COMMANDS[invocation.command]!.flags?.includes("name")) {
-    flags.name = flags.session;
-    delete flags.session;
+  if (flags.name !== undefined && !COMMANDS[invocation.command]!.flags?.includes("name")) {
+    flags.session = flags.name;
+    delete flags.name;
   }
   return { ...invocation, error: problems[0] ?? misuse(invocation) };
 }
@@ -117,10 +117,13 @@ function commandAt(words: string[], routable: number) {
 }
 
 /** `codex wait for the build` is a prompt, as it is in acpx. */
-function followsAgent({ command, args }: { command: string; args: string[] }): boolean {
-  const { agent } = COMMANDS[command]!;
+function followsAgent({ command, typed, args }: { command: string; typed: string; args: string[] }): boolean {
+  const { agent, args: expected = "" } = COMMANDS[command]!;
   if (agent !== "added") return agent !== "none";
-  return fitsArguments(command, args) && args.every((arg) => sessionIdOf(arg) !== undefined);
+  if (!fitsArguments(command, args)) return false;
+  return /id\b/i.test(expected)
+    ? args.every((arg) => sessionIdOf(arg) !== undefined)
+    : args.length === 0 || typed.includes(" ");
 }
 
 function fitsArguments(command: string, args: string[]): boolean {
@@ -147,10 +150,11 @@ function misuse({ command, typed, agentName, args, flags }: Invocation): AcpbusE
     ["approve-all", "approve-reads", "deny-all"],
     ["system-prompt", "append-system-prompt"],
     ["json-strict", "verbose"],
-    ["input-json", "input-file"],
     ["on", "mcp-config"],
     ["on", "from-acpx"],
+    ["answer", "input-json", "input-file"],
     ["local", "cursor"],
+    ["local", "all"],
     ["local", "filter-cwd"],
   ]) {
     const chosen = given.filter((name) => rivals.includes(name));
@@ -173,4 +177,11 @@ export function numberFlag(flags: Flags, name: FlagName, { whole = false, positi
   throw usageError(
     `--${name} must be a ${whole ? "whole " : ""}number ${positive ? "above 0" : "of 0 or more"}, not "${text}".`,
   );
+}
+
+/** Reads a flag's value as `key=value`. */
+export function assignment(flag: FlagName, text: string): [string, string] {
+  const [, key, value] = /^([^=]+)=(.+)$/s.exec(text) ?? [];
+  if (!key || !value) throw usageError(`--${flag} must be key=value, not "${text}".`);
+  return [key.trim(), value.trim()];
 }

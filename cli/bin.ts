@@ -17,6 +17,7 @@ const ROLES = [
   "compare",
   "supervisor",
   "demo-agent",
+  "remote-agent",
   "sessions",
   "status",
   "--help",

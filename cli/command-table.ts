@@ -36,6 +36,8 @@ const flowRun = () => import("./commands/flow-run.ts");
 const flowRuns = () => import("./commands/flow-runs.ts");
 const flowFiles = () => import("./commands/flow-check.ts");
 const registry = () => import("./commands/agents-registry.ts");
+const auth = () => import("./commands/auth.ts");
+const edits = () => import("./commands/sessions-edit.ts");
 const hub = () => import("./commands/farm-hub.ts");
 const member = () => import("./commands/farm-member.ts");
 const config = () => import("./commands/config.ts");
@@ -43,14 +45,14 @@ const config = () => import("./commands/config.ts");
 export const COMMANDS: Record<string, CommandSpec> = {
   prompt: {
     args: "[words...]",
-    flags: ["session", "file", "no-wait"],
+    flags: ["session", "file", "attach", "steer", "no-wait"],
     summary: "Prompt the session of this directory (the default command)",
     examples: ["codex 'fix the tests'", "claude -s review --no-wait 'review the last commit'", "codex -f task.md"],
     load: from(turns, "prompt"),
   },
   exec: {
     args: "[words...]",
-    flags: ["file", "config-option"],
+    flags: ["file", "attach", "add-dir", "config-option"],
     summary: "Run one prompt in a session that is not saved",
     examples: ["demo exec 'echo hello'", "--format quiet --approve-all codex exec 'add a README'"],
     load: from(() => import("./commands/exec.ts"), "exec"),
@@ -81,19 +83,38 @@ export const COMMANDS: Record<string, CommandSpec> = {
     examples: ["codex set reasoning_effort high"],
     load: from(settings, "set"),
   },
+  commands: {
+    flags: ["session"],
+    agent: "added",
+    summary: "List the agent's slash commands; send one as a prompt",
+    load: from(() => import("./commands/slash-commands.ts"), "commands"),
+  },
+  "auth status": {
+    agent: "added",
+    summary: "Show whether the agent is logged in, and how it can be",
+    load: from(auth, "status"),
+  },
+  "auth login": {
+    args: "[method]",
+    agent: "added",
+    summary: "Log the agent in",
+    examples: ["codex auth login api-key"],
+    load: from(auth, "login"),
+  },
+  "auth logout": { agent: "added", summary: "Log the agent out", load: from(auth, "logout") },
   "sessions list": {
-    flags: ["local", "cursor", "filter-cwd"],
+    flags: ["local", "cursor", "filter-cwd", "all"],
     summary: "List the agent's sessions",
     load: from(() => import("./commands/sessions-list.ts"), "list"),
   },
   "sessions new": {
-    flags: ["session", "resume-session", "worktree"],
+    flags: ["session", "resume-session", "worktree", "add-dir"],
     summary: "Start a session, closing the one that it replaces",
     examples: ["codex sessions new", "claude --model opus sessions new --name review"],
     load: from(sessions, "create"),
   },
   "sessions ensure": {
-    flags: ["session", "resume-session"],
+    flags: ["session", "resume-session", "add-dir"],
     summary: "Start a session unless there is one",
     load: from(sessions, "ensure"),
   },
@@ -102,6 +123,25 @@ export const COMMANDS: Record<string, CommandSpec> = {
     flags: ["session"],
     summary: "Close a session, cancelling its queue",
     load: from(sessions, "close"),
+  },
+  "sessions fork": {
+    args: "[session] [new-name]",
+    flags: ["session", "name"],
+    summary: "Start a named session from a copy of this one's conversation",
+    examples: ["codex sessions fork plan-b", "codex sessions fork -s review --name second-opinion"],
+    load: from(edits, "fork"),
+  },
+  "sessions rename": {
+    args: "[session] [new-name]",
+    flags: ["session", "name"],
+    summary: "Give a session another name, and the agent's conversation that title",
+    load: from(edits, "rename"),
+  },
+  "sessions delete": {
+    args: "[name-or-id]",
+    flags: ["session", "local"],
+    summary: "Delete a session, here and in the agent",
+    load: from(edits, "remove"),
   },
   "sessions show": {
     args: "[name]",
@@ -170,7 +210,8 @@ export const COMMANDS: Record<string, CommandSpec> = {
   "approvals allow": {
     args: "<id>",
     agent: "added",
-    summary: "Allow a waiting request, once",
+    flags: ["answer", "input-json", "input-file"],
+    summary: "Allow a waiting request once, or fill in a waiting form",
     load: from(approvals, "allow"),
   },
   "approvals deny": {
@@ -198,7 +239,7 @@ export const COMMANDS: Record<string, CommandSpec> = {
   },
   compare: {
     args: "<agent...> [prompt]",
-    flags: ["file", "json", "parallel"],
+    flags: ["file", "attach", "json", "parallel"],
     agent: "none",
     summary: "Run one prompt on several agents",
     examples: [
@@ -426,6 +467,13 @@ export const COMMANDS: Record<string, CommandSpec> = {
     hidden: true,
     summary: "End the processes that a dead supervisor left",
     load: from(() => import("./commands/supervisor-run.ts"), "reap"),
+  },
+  "remote-agent": {
+    withoutConfig: true,
+    agent: "none",
+    hidden: true,
+    summary: "Carry ACP between stdio and a remote agent",
+    load: from(() => import("./commands/remote-agent.ts"), "remoteAgent"),
   },
   "demo-agent": {
     withoutConfig: true,

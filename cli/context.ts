@@ -1,13 +1,15 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import { agentByCommand, type AgentChoice, remoteAgent } from "../client/agents.ts";
+import { agentByCommand, offeredAgent } from "../client/agents.ts";
+import type { BusSession } from "../client/bus-session.ts";
 import type { Buses } from "../client/buses.ts";
 import { directoryOn } from "../client/directory.ts";
 import type { Route } from "../client/one-shot.ts";
 import type { LocalScope, Sessions } from "../client/sessions.ts";
-import { canonicalAgentName } from "../model/agents.ts";
+import { type AgentChoice, canonicalAgentName } from "../model/agents.ts";
 import { joinCommandLine, splitCommandLine } from "../model/command-line.ts";
 import { usageError } from "../model/errors.ts";
+import { isAgentUrl } from "../model/remote-agent.ts";
 import { readHub } from "../transport/farm/membership.ts";
 import { type Home, homeAt } from "../transport/system/home.ts";
 import type { Invocation } from "./arguments.ts";
@@ -64,20 +66,24 @@ export class Context {
     if (command !== undefined) {
       // A path with spaces is one word, if there is such a file.
       const argv =
-        command.includes("/") && existsSync(resolve(this.cwd, command)) ? [command] : splitCommandLine(command);
-      return { ...agentByCommand(argv), spelling: joinCommandLine(["--agent", command]) };
+        isAgentUrl(command) || (command.includes("/") && existsSync(resolve(this.cwd, command)))
+          ? [command]
+          : splitCommandLine(command);
+      const agent = agentByCommand(argv);
+      return { ...agent, spelling: joinCommandLine(["--agent", agent.remote ? agent.key : command]) };
     }
     if (this.invocation.agentName) return this.agentNamed(this.invocation.agentName);
     const { values, own } = this.config;
     const agent = this.agentNamed(values.defaultAgent);
-    const isRawCommand = agent.argv && !Object.hasOwn(own.agents, canonicalAgentName(values.defaultAgent));
+    const isRawCommand =
+      (agent.argv ?? agent.remote) && !Object.hasOwn(own.agents, canonicalAgentName(values.defaultAgent));
     return isRawCommand && values.defaultAgent !== own.defaultAgent
       ? { fromProject: "names the command to run", ...agent }
       : agent;
   }
 
   agentNamed(name: string): NamedAgent {
-    if (this.flags.on !== undefined) return { ...remoteAgent(name), spelling: name };
+    if (this.flags.on !== undefined) return { ...offeredAgent(name), spelling: name };
     const { values, project } = this.config;
     const isProjects = Object.hasOwn(project.values.agents ?? {}, canonicalAgentName(name));
     return {
@@ -111,6 +117,10 @@ export class Context {
   /** Where the scope's session is, or a new one belongs. It starts the supervisor if that is needed. */
   async sessions(scope?: LocalScope): Promise<Sessions> {
     return (await this.buses()).sessions(this.flags.on, scope);
+  }
+
+  async sessionsOf({ state }: BusSession): Promise<Sessions> {
+    return (await this.find(async (sessions) => (sessions.home === state.spec.home ? sessions : undefined)))!;
   }
 
   /** The first thing that `look` finds among the homes where this command's session may be. */

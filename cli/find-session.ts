@@ -40,8 +40,8 @@ export async function exactSession(
   context: Context,
   which: "open" | "latest",
   code: ErrorCode = "RUNTIME",
+  scope = context.scope(context.args[0]),
 ): Promise<BusSession> {
-  const scope = context.scope(context.args[0]);
   const session =
     (await context.find((sessions) => sessions.open(scope))) ??
     (which === "latest" ? await latestSession(context, scope) : undefined);

@@ -63,15 +63,24 @@ export const GLOBAL_FLAGS = {
 
 /** Accepted by the commands that list them. */
 export const COMMAND_FLAGS = {
-  // Before `session`, whose alias it also is: `parseArguments` gives it to the commands that list it.
-  name: { value: "<name>", help: "This host's name in the farm (default: the machine's)" },
+  // In a command that does not list it, it stands for `session`.
+  name: { value: "<name>", help: "The new name: of the session, or of this host in the farm" },
   session: { value: "<name>", short: "s", aliases: ["name"], help: "Use the session of this name" },
   file: { value: "<path>", short: "f", aliases: ["prompt-file"], help: "Read the prompt from a file; - is stdin" },
   "no-wait": { help: "Return once the prompt is stored, or the run has begun" },
+  attach: { value: "<file>", repeatable: true, help: "Send this image, audio or other file with the prompt" },
+  steer: { help: "Add the prompt to the running turn if the agent can take it, else queue it" },
+  "add-dir": {
+    value: "<dir>",
+    aliases: ["additional-directory"],
+    repeatable: true,
+    help: "Let the agent work in this directory too",
+  },
+  answer: { value: "<field=value>", repeatable: true, help: "Fill in one field of a form" },
   "config-option": { value: "<key=value>", repeatable: true, help: "Set one of the agent's options first" },
   "resume-session": { value: "<id>", help: "Continue this ACP session" },
   worktree: { help: "Give the agent a git worktree of its own" },
-  local: { help: "List acpbus's own records without starting the agent" },
+  local: { help: "Only acpbus's own records; the agent is not started" },
   cursor: { value: "<cursor>", help: "Continue after this cursor" },
   "filter-cwd": { value: "<dir>", help: "Only the agent's sessions in this directory" },
   limit: { value: "<count>", help: "Show this many of the latest entries" },
@@ -93,7 +102,7 @@ export const COMMAND_FLAGS = {
   advertise: { value: "<host[:port]>", help: "The address that invites carry, if it is another" },
   role: { value: "<role>", choices: ROLES, help: "What the new member may do" },
   force: { help: "Go on despite the objection" },
-  "input-json": { value: "<json>", help: "The flow's input, or the answer to its checkpoint" },
+  "input-json": { value: "<json>", help: "A flow's input, or the answer to a checkpoint or a form" },
   "input-file": { value: "<path>", help: "The same, from a file" },
   "default-agent": { value: "<name>", help: "The agent of the steps that name none" },
   host: { value: "<host|pool>", repeatable: true, help: "Only the events of this host or pool" },

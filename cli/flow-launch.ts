@@ -1,17 +1,14 @@
-import { resolve } from "node:path";
 import { prepareCaller, prepareWork } from "../client/work.ts";
-import { failureOf, usageError } from "../model/errors.ts";
+import { failureOf } from "../model/errors.ts";
 import { DEFAULT_STEP_MS, type FlowAgent, type Launch } from "../model/flow/commands.ts";
 import { type Stored, storedJson } from "../model/flow/events.ts";
-import { MIB } from "../model/limits.ts";
 import { PERMISSION_MODES } from "../model/permissions.ts";
 import { outsideBus } from "./config/bus.ts";
 import { Context, type NamedAgent } from "./context.ts";
 import { type FlagName, type Flags, GLOBAL_FLAGS } from "./flags.ts";
-import { readUserFile } from "./user-files.ts";
+import { jsonInput } from "./json-input.ts";
 import { budgetOf, sessionOptions, workOptionsFor } from "./work-options.ts";
 
-const MAX_INPUT_BYTES = 16 * MIB;
 /** These are about one command, or may hold a secret. */
 const NOT_KEPT = ["cwd", "bus", "format", "json-strict", "verbose", "trust-project"];
 
@@ -20,13 +17,13 @@ export async function launchFor(context: Context, interactive: boolean): Promise
   const { flags, config, home } = context;
   const { timeoutMs = DEFAULT_STEP_MS, ...given } = await workOptionsFor(context, { interactive });
   const { argv: _argv, ...caller } = await prepareCaller({ key: "", argv: [] }, given);
-  const lent = ({ key, argv, settleMs, fromProject }: NamedAgent): FlowAgent => {
+  const lent = ({ spelling: _spelling, fromProject, ...agent }: NamedAgent): FlowAgent => {
     try {
       if (fromProject) context.requireTrust(fromProject);
-      return { key, argv, settleMs };
+      return agent;
     } catch (error) {
       // It matters only if a step asks for this agent.
-      return { key, refusal: failureOf(error) };
+      return { key: agent.key, refusal: failureOf(error) };
     }
   };
   const name = flags["default-agent"] ?? config.values.defaultAgent;
@@ -73,11 +70,6 @@ export async function contextOfRun(
 }
 
 export async function inputOf({ flags }: Context): Promise<Stored | undefined> {
-  const file = flags["input-file"];
-  const source = { name: file === undefined ? "--input-json" : resolve(file), code: "USAGE" } as const;
-  const text = file === undefined ? flags["input-json"] : readUserFile(source, MAX_INPUT_BYTES);
-  if (text === undefined) return undefined;
-  // An unset shell variable must not answer a checkpoint.
-  if (text.trim() === "") throw usageError(`${source.name} is empty.`, "Give it JSON, such as {}.");
-  return storedJson((await import("./config/parse.ts")).parseJsonc(text, source));
+  const input = await jsonInput(flags);
+  return input === undefined ? undefined : storedJson(input);
 }

@@ -7,18 +7,29 @@ import { isObject, parseJson } from "../model/wire.ts";
 import type { Context } from "./context.ts";
 import { badInput, decodeText, type Source } from "./user-files.ts";
 
-/** The prompt from words, from `-f` followed by any words, or else from piped stdin. */
-export async function readPrompt({ flags, cwd }: Context, words: string[]): Promise<ContentBlock[]> {
+export async function readPrompt(context: Context, words: string[]): Promise<ContentBlock[]> {
+  const blocks = await readWritten(context, words);
+  for (const path of context.flags.attach ?? []) {
+    // With --on, `cwd` is a directory of another host.
+    const source: Source = { name: resolve(context.flags.on === undefined ? context.cwd : ".", path), code: "USAGE" };
+    const bytes = await readBounded(createReadStream(source.name), source);
+    blocks.push((await import("./attachments.ts")).attachmentOf(bytes, source));
+  }
+  return checkedPrompt(blocks);
+}
+
+/** From words, from `-f` followed by any words, or else from piped stdin. */
+async function readWritten({ flags, cwd }: Context, words: string[]): Promise<ContentBlock[]> {
   const text = words.join(" ").trim();
   const file = flags.file ?? (words.length === 0 && !process.stdin.isTTY ? "-" : undefined);
-  if (file === undefined) return checkedPrompt(text);
+  const typed: ContentBlock[] = text ? [{ type: "text", text }] : [];
+  if (file === undefined) return typed;
   const source: Source = { name: file === "-" ? "stdin" : resolve(cwd, file), code: "USAGE" };
   const content = decodeText(
     await readBounded(file === "-" ? process.stdin : createReadStream(source.name), source),
     source,
   );
-  const blocks = await blocksOf(withUnixLines(content).trim(), source);
-  return checkedPrompt(text ? [...blocks, { type: "text", text }] : blocks);
+  return [...(await blocksOf(withUnixLines(content).trim(), source)), ...typed];
 }
 
 async function readBounded(stream: AsyncIterable<Buffer>, source: Source): Promise<Buffer> {

@@ -56,6 +56,8 @@ export async function showTurn(
       else if (event.type === "agent.stderr" && flags.verbose) output.stderr(inert(event.text));
       else if (event.type === "turn.started") label = "starting the agent";
       else if (event.type === "agent.deferred") output.progress(WAITING_FOR_SLOT);
+      else if (event.type === "agent.notice") output.note(event.text);
+      else if (event.type === "turn.steered" && event.taken) output.banner("the prompt has joined the running turn");
       else if (event.type === "turn.prompted") label = "working";
       else if (event.type === "permission.asked") {
         if (process.stdout.isTTY) text += renderer.endLine();

@@ -1,5 +1,6 @@
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
+import { directoryOn } from "../client/directory.ts";
 import { prepareWork } from "../client/work.ts";
 import { usageError } from "../model/errors.ts";
 import type { Budget } from "../model/budget.ts";
@@ -46,6 +47,8 @@ export async function workOptionsFor(
     nonInteractivePermissions: flags["non-interactive-permissions"] ?? values.nonInteractivePermissions,
     permissionPolicy: policy,
     asks: interactive && output.canAsk ? "undecided" : undefined,
+    elicits: (interactive && output.canAsk) || undefined,
+    protocol: flags.protocol && (Number(flags.protocol) as 1 | 2),
     authPolicy: flags["auth-policy"] ?? values.authPolicy,
     auth: values.auth,
     mcpServers: isRemote ? [] : (await mcpServers(context)).map(toAcp),
@@ -59,7 +62,9 @@ export async function workOptionsFor(
   };
 }
 
-export function sessionOptions({ flags }: Context): SessionOptions {
+export function sessionOptions({ flags, cwd }: Context): SessionOptions {
+  const directories = flags["add-dir"]?.map((path) => directoryOn(flags.on, resolve(cwd, path)));
+  for (const directory of directories ?? []) requireDirectory({ cwd: directory, flags }, "--add-dir");
   const append = flags["append-system-prompt"];
   for (const name of ["model", "system-prompt", "append-system-prompt"] as const) {
     if (flags[name]?.trim() === "") throw usageError(`--${name} must not be empty.`);
@@ -72,6 +77,7 @@ export function sessionOptions({ flags }: Context): SessionOptions {
       .filter(Boolean),
     maxTurns: numberFlag(flags, "max-turns", { whole: true, positive: true }),
     systemPrompt: append === undefined ? flags["system-prompt"] : { append },
+    directories,
   };
 }
 
@@ -82,9 +88,9 @@ export function budgetOf({ flags }: Context): Budget | undefined {
   return (maxTokens ?? maxCost) ? { maxTokens, maxCost } : undefined;
 }
 
-export function requireDirectory({ cwd, flags }: Pick<Context, "cwd" | "flags">): void {
+export function requireDirectory({ cwd, flags }: Pick<Context, "cwd" | "flags">, flag = "--cwd"): void {
   if (flags.on === undefined && !statSync(cwd, { throwIfNoEntry: false })?.isDirectory())
-    throw usageError(`${cwd} is not a directory.`, "Check `--cwd`.");
+    throw usageError(`${cwd} is not a directory.`, `Check \`${flag}\`.`);
 }
 
 async function mcpServers(context: Context): Promise<McpServerEntry[]> {

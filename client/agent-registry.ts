@@ -12,7 +12,8 @@ import {
 } from "../model/agents.ts";
 import { joinCommandLine, splitCommandLine } from "../model/command-line.ts";
 import { homeAt } from "../transport/system/home.ts";
-import { findExecutable, installedLaunch } from "./agents.ts";
+import { installedLaunch } from "./agents.ts";
+import { findExecutable } from "../transport/system/executable.ts";
 
 export interface AgentRegistry {
   list(): string[];

@@ -1,6 +1,7 @@
-import { accessSync, constants, existsSync, readFileSync, realpathSync, statSync } from "node:fs";
-import { delimiter, dirname, isAbsolute, join } from "node:path";
+import { existsSync, readFileSync, realpathSync } from "node:fs";
+import { dirname, join } from "node:path";
 import {
+  type AgentChoice,
   agentRow,
   type AgentRow,
   agentKeyOf,
@@ -10,19 +11,11 @@ import {
   packagesFor,
 } from "../model/agents.ts";
 import { AcpbusError, usageError } from "../model/errors.ts";
+import { isAgentUrl, publicAddress, type RemoteAgent } from "../model/remote-agent.ts";
 import { compareVersions } from "../model/version.ts";
+import { findExecutable } from "../transport/system/executable.ts";
 import type { Home } from "../transport/system/home.ts";
 import { selfCommand } from "../transport/system/self.ts";
-
-/** An agent that the user has chosen. */
-export interface AgentChoice {
-  /** What its sessions are stored under: a built-in agent's name, so that an upgrade does not hide them, or a command line. */
-  key: string;
-  /** Absent for a built-in agent, whose command depends on where it is installed. */
-  argv?: string[];
-  env?: Record<string, string>;
-  protocol?: 1 | 2;
-}
 
 export interface Launch {
   argv: string[];
@@ -31,8 +24,10 @@ export interface Launch {
 }
 
 export function agentByCommand(argv: string[]): AgentChoice {
-  return { key: agentKeyOf(argv), argv };
+  return argv.length === 1 && isAgentUrl(argv[0]!) ? agentByUrl({ url: argv[0]! }) : { key: agentKeyOf(argv), argv };
 }
+
+export const agentByUrl = (remote: RemoteAgent): AgentChoice => ({ key: publicAddress(remote), remote });
 
 /** A name that is not built in is taken for an executable. */
 export function agentByName(name: string): AgentChoice {
@@ -41,7 +36,7 @@ export function agentByName(name: string): AgentChoice {
 }
 
 /** On another host an agent is only a name, and that host's config says what it runs. */
-export function remoteAgent(name: string | string[]): AgentChoice {
+export function offeredAgent(name: unknown): AgentChoice {
   if (typeof name === "string" && /^[\w.-]+$/.test(name)) return { key: canonicalAgentName(name) };
   throw usageError(
     "Remote work cannot name a command.",
@@ -76,8 +71,9 @@ export async function launchOf(
   });
 }
 
-export function installedLaunch({ key, argv }: AgentChoice, home: Home, path = ""): Launch | undefined {
+export function installedLaunch({ key, argv, remote }: AgentChoice, home: Home, path = ""): Launch | undefined {
   if (argv) return { argv };
+  if (remote) return { argv: selfCommand("remote-agent") };
   if (key === DEMO_AGENT) return { argv: selfCommand("demo-agent") };
   const row = agentRow(key)!;
   const [program, ...args] = row.argv;
@@ -87,23 +83,6 @@ export function installedLaunch({ key, argv }: AgentChoice, home: Home, path = "
   if (!packages) return undefined;
   const extraPath = join(cacheFolder(key, packages, home), "node_modules", ".bin");
   return existsSync(join(extraPath, program)) ? { argv: [join(extraPath, program), ...args], extraPath } : undefined;
-}
-
-export function findExecutable(program: string, path: string): string | undefined {
-  // A relative entry would let a cloned folder supply the program.
-  const candidates = path
-    .split(delimiter)
-    .filter(isAbsolute)
-    .map((directory) => join(directory, program));
-  return candidates.find((candidate) => {
-    try {
-      if (!statSync(candidate, { throwIfNoEntry: false })?.isFile()) return false;
-      accessSync(candidate, constants.X_OK);
-      return true;
-    } catch {
-      return false;
-    }
-  });
 }
 
 function cacheFolder(name: string, packages: Record<string, string>, home: Home): string {

@@ -1,7 +1,8 @@
 import type { Answer } from "../model/commands.ts";
-import { AcpbusError } from "../model/errors.ts";
+import { checkedContent } from "../model/elicitation.ts";
+import { AcpbusError, usageError } from "../model/errors.ts";
 import { sessionIdOf } from "../model/ids.ts";
-import type { PermissionQuestion } from "../model/permissions.ts";
+import { allows, type PermissionQuestion } from "../model/permissions.ts";
 import type { SessionSpec } from "../model/session.ts";
 import { busySessions } from "../transport/bus/inbox.ts";
 import { LogReader } from "../transport/bus/log.ts";
@@ -26,23 +27,34 @@ export async function pendingApprovals(connection: Connection): Promise<Approval
   for (const state of busy) {
     const session = state && new BusSession(connection, state);
     if (session?.activity !== "asking") continue;
-    const { spec, openTurn } = session.state;
-    for (const [id, firstSeq] of Object.entries(openTurn!.questions!)) {
-      const { at, events = [] } = (await new LogReader(bus, session.key, firstSeq - 1).next()) ?? {};
-      for (const event of events) {
-        if (event.type === "permission.asked" && event.question.id === id)
-          approvals.push({ question: event.question, session: spec, requestId: event.requestId, askedAt: at! });
-      }
-    }
+    for (const id of Object.keys(session.state.openTurn!.questions!))
+      approvals.push(...(await approvalOf(session, id)));
   }
   return approvals;
 }
 
-/** Throws unless this is the answer that counts. */
-export async function answerApproval(buses: Buses, questionId: string, answer: Answer, who: string): Promise<void> {
+async function approvalOf({ connection, key, state }: BusSession, id: string): Promise<[Approval] | []> {
+  const firstSeq = state.openTurn?.questions?.[id];
+  const record = firstSeq === undefined ? undefined : await new LogReader(connection.bus, key, firstSeq - 1).next();
+  for (const event of record?.events ?? []) {
+    if (event.type === "permission.asked" && event.question.id === id)
+      return [{ question: event.question, session: state.spec, requestId: event.requestId, askedAt: record!.at }];
+  }
+  return [];
+}
+
+/** Throws unless this is the answer that counts. `fields` are for a form. */
+export async function answerApproval(
+  buses: Buses,
+  questionId: string,
+  { answer, who, fields }: { answer: Answer; who: string; fields?: Record<string, unknown> },
+): Promise<void> {
   const session = await buses.byId(sessionIdOf(questionId) ?? "");
-  const isWaiting = session?.state.openTurn?.questions?.[questionId] !== undefined;
-  if (isWaiting && (await perform(session, { kind: "answer", questionId, answer, who }))) return;
+  const [approval] = session ? await approvalOf(session, questionId) : [];
+  const { elicitation } = approval?.question ?? {};
+  if (approval && fields && !elicitation) throw usageError("That request is no form, so it takes no answers.");
+  const content = elicitation && allows(answer) ? checkedContent(elicitation, fields) : undefined;
+  if (approval && (await perform(session!, { kind: "answer", questionId, answer, who, content }))) return;
   throw new AcpbusError({
     code: "RUNTIME",
     origin: "cli",

@@ -106,7 +106,9 @@ export class BusSession implements Channel {
     const summary = (await index.summary(this.key)) ?? this.state;
     const ended = () => index.turn(this.key, requestId);
     const firstSeq =
-      (summary.lastTurn?.requestId === requestId ? summary.lastTurn.firstSeq : undefined) ??
+      (summary.lastTurn?.requestId === requestId || summary.openTurn?.steered?.includes(requestId)
+        ? summary.lastTurn?.firstSeq
+        : undefined) ??
       (await ended()) ??
       // An entry leaves the inbox only once its turn is indexed.
       ((await this.findEntry((entry) => entry.requestId === requestId)) ? summary.seq + 1 : await ended());
@@ -145,7 +147,9 @@ export class BusSession implements Channel {
     if (size === 0) return 0;
     const first = await this.inbox.next();
     const second = first && size > 1 ? await this.inbox.next(first.seq) : undefined;
-    return size - [first, second].filter((entry) => entry && this.isUnderway(entry)).length;
+    const { steered = [] } = this.state.openTurn ?? {};
+    const isApart = (entry?: InboxEntry) => entry && this.isUnderway(entry) && !steered.includes(entry.requestId);
+    return Math.max(0, size - steered.length - [first, second].filter(isApart).length);
   }
 
   /** The prompts that are waiting, oldest first. */
@@ -178,7 +182,8 @@ export class BusSession implements Channel {
   }
 
   private isUnderway({ requestId, kind }: InboxEntry): boolean {
-    return kind !== "prompt" || requestId === this.state.openTurn?.requestId || requestId === this.state.lastEnded;
+    const { openTurn, lastEnded } = this.state;
+    return kind !== "prompt" || [openTurn?.requestId, lastEnded, ...(openTurn?.steered ?? [])].includes(requestId);
   }
 
   private async findEntry(matches: (entry: InboxEntry) => boolean): Promise<InboxEntry | undefined> {

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
-import type { ContentBlock } from "@agentclientprotocol/sdk";
-import { DEFAULT_AGENT } from "../model/agents.ts";
+import type { AvailableCommand, ContentBlock } from "@agentclientprotocol/sdk";
+import { type AgentChoice, DEFAULT_AGENT } from "../model/agents.ts";
 import { type Budget, checkBudget } from "../model/budget.ts";
 import type { BusEvent } from "../model/bus-events.ts";
 import { splitCommandLine } from "../model/command-line.ts";
@@ -8,23 +8,26 @@ import { usageError } from "../model/errors.ts";
 import type { HostInfo } from "../model/farm/host-info.ts";
 import { chooseBus, withFiles } from "../model/farm/outside-bus.ts";
 import { sessionIdOf } from "../model/ids.ts";
+import type { RemoteAgent } from "../model/remote-agent.ts";
 import type { Activity, SessionOptions } from "../model/session.ts";
 import type { Settings } from "../model/settings.ts";
 import type { WatchEvent } from "../model/watch.ts";
-import { agentByCommand, agentByName, type AgentChoice, remoteAgent } from "./agents.ts";
+import { agentByCommand, agentByName, agentByUrl, offeredAgent } from "./agents.ts";
 import type { BusSession } from "./bus-session.ts";
 import { Buses } from "./buses.ts";
 import { directoryOn } from "./directory.ts";
 import { subscribe } from "./events.ts";
 import type { ConnectOptions, EventsOptions, WatchOptions, WorkOptions } from "./options.ts";
 import { perform, Request, requestNotFound } from "./request.ts";
+import { deleteSession, forkSession, renameSession } from "./session-edits.ts";
+import type { Sessions } from "./sessions.ts";
 import { Turn, type TurnHooks } from "./turn.ts";
 import { watchSession } from "./watch.ts";
 import { checkedPrompt, prepareWork } from "./work.ts";
 
 export interface EnsureOptions extends WorkOptions, SessionOptions {
-  /** A built-in agent's name, a command line, or an executable with its arguments. Default: `codex`. */
-  agent?: string | string[];
+  /** A built-in agent's name, a command line, an executable with its arguments, or a URL. Default: `codex`. */
+  agent?: string | string[] | RemoteAgent;
   /** Default: this process's. */
   cwd?: string;
   name?: string;
@@ -35,7 +38,12 @@ export interface EnsureOptions extends WorkOptions, SessionOptions {
 }
 
 /** Whatever is left out is taken from the options that the session was ensured with. */
-export type PromptOptions = WorkOptions & Omit<TurnHooks, "onPrompted">;
+export interface PromptOptions extends WorkOptions, Omit<TurnHooks, "onPrompted"> {
+  /** Joins the running turn if the agent can take it, and ends with that turn. Otherwise it is queued. */
+  steer?: boolean;
+  /** Sent with the prompt. */
+  _meta?: Record<string, unknown>;
+}
 
 /** Iterate over it for the events. */
 export interface EventStream extends AsyncIterable<BusEvent> {
@@ -79,20 +87,27 @@ export class Client {
       allowedTools,
       maxTurns,
       systemPrompt,
+      directories,
       ...rest
     } = given;
     checkBudget(budget);
-    const choice = on === undefined ? localAgent(named) : remoteAgent(named);
+    const choice = on === undefined ? localAgent(named) : offeredAgent(named);
     const agent = on === undefined ? choice : undefined;
     const defaults = { ...rest, ...this.options };
     const opening = {
-      options: { model, allowedTools, maxTurns, systemPrompt },
+      options: {
+        model,
+        allowedTools,
+        maxTurns,
+        systemPrompt,
+        directories: directories?.map((path) => directoryOn(on, path)),
+      },
       budget,
       work: () => workOf(agent, defaults),
     };
     const scope = { agent: choice.key, cwd: directoryOn(on, cwd), name };
-    const { session } = await (await this.buses.sessions(on, scope)).ensure(scope, opening);
-    return new Session(session, agent, defaults);
+    const sessions = await this.buses.sessions(on, scope);
+    return new Session(sessions, (await sessions.ensure(scope, opening)).session, agent, defaults);
   }
 
   /** What happens in every session of this host and of its farm. */
@@ -131,14 +146,16 @@ export class Client {
 
 export class Session {
   readonly id: string;
+  private readonly sessions: Sessions;
   private readonly session: BusSession;
   /** Absent for a remote session. */
   private readonly agent?: AgentChoice;
   private readonly defaults: WorkOptions;
 
   /** @internal */
-  constructor(session: BusSession, agent: AgentChoice | undefined, defaults: WorkOptions) {
+  constructor(sessions: Sessions, session: BusSession, agent: AgentChoice | undefined, defaults: WorkOptions) {
     this.id = session.sessionId;
+    this.sessions = sessions;
     this.session = session;
     this.agent = agent;
     this.defaults = defaults;
@@ -153,14 +170,37 @@ export class Session {
       ...this.defaults,
       ...given,
       asks: options.onPermissionRequest && "all",
+      elicits: options.onElicitation && true,
     });
-    return new Turn(await Request.submit(this.session, { kind: "prompt", prompt, ...work }), options);
+    const { steer, _meta } = options;
+    return new Turn(await Request.submit(this.session, { kind: "prompt", prompt, steer, _meta, ...work }), options);
   }
 
   /** Sets the model, the mode, the agent's own options or the budget. They are applied again whenever the agent restarts. */
   async configure(settings: Settings): Promise<void> {
     checkBudget(settings.budget);
-    await perform(this.session, { kind: "configure", settings, ...(await workOf(this.agent, this.defaults)) });
+    await perform(this.session, { kind: "configure", settings, ...(await this.work()) });
+  }
+
+  /** The slash commands that the agent has listed. One is sent as a prompt that begins with `/name`. */
+  async commands(): Promise<AvailableCommand[]> {
+    return (await this.session.refresh()).facts.commands ?? [];
+  }
+
+  /** A new session of that name, which begins with this one's conversation. */
+  async fork(name: string): Promise<Session> {
+    const { sessions, session, agent, defaults, work } = this;
+    return new Session(sessions, await forkSession(sessions, session, name, { work }), agent, defaults);
+  }
+
+  async rename(name: string): Promise<void> {
+    await renameSession(this.sessions, this.session, name, this.work);
+  }
+
+  /** Closes it and deletes its history: ours, and unless `local` is set the agent's too. */
+  async delete({ local = false } = {}): Promise<void> {
+    await this.session.refresh();
+    await deleteSession(this.sessions, this.session, local ? undefined : this.work);
   }
 
   /** Cancels the running turn, whoever sent it. Says whether there was one. */
@@ -183,9 +223,12 @@ export class Session {
   async close(): Promise<void> {
     await this.session.close();
   }
+
+  private readonly work = () => workOf(this.agent, this.defaults);
 }
 
-function localAgent(named: string | string[]): AgentChoice {
+function localAgent(named: string | string[] | RemoteAgent): AgentChoice {
+  if (typeof named === "object" && "url" in named) return agentByUrl(named);
   const argv = typeof named === "string" ? splitCommandLine(named) : named;
   return typeof named === "string" && argv.length === 1 ? agentByName(argv[0]!) : agentByCommand(argv);
 }

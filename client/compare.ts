@@ -1,7 +1,8 @@
+import { AnswerText } from "../model/answer-text.ts";
 import type { Work } from "../model/commands.ts";
 import { failureOf } from "../model/errors.ts";
 import { CANCELLED, failed, failureOfOutcome, type Outcome } from "../model/outcome.ts";
-import { mergedMessagesOf, replyText } from "../model/wire.ts";
+import { mergedMessagesOf } from "../model/wire.ts";
 import { type OneShotSpec, type Route, withOneShot } from "./one-shot.ts";
 
 export interface Trial {
@@ -20,14 +21,14 @@ export async function runTrial(
 ): Promise<Trial> {
   let began = Date.now();
   let ended: number | undefined;
-  let reply = "";
+  const reply = new AnswerText();
   const run = async () => {
     const command = await prepare();
     began = Date.now();
     return withOneShot(spec, command, route, async (submit) => {
       const request = await submit();
       const outcome = await request.follow(
-        (events) => events.forEach((event) => event.type === "wire" && (reply += replyText(mergedMessagesOf(event)))),
+        (events) => events.forEach((event) => event.type === "wire" && reply.add(mergedMessagesOf(event))),
         signal,
       );
       ended = Date.now();
@@ -35,7 +36,7 @@ export async function runTrial(
     });
   };
   const outcome = signal.aborted ? CANCELLED : await run().catch((error) => failed(failureOf(error)));
-  return { status: statusOf(outcome), outcome, reply, wallMs: (ended ?? Date.now()) - began };
+  return { status: statusOf(outcome), outcome, reply: reply.text, wallMs: (ended ?? Date.now()) - began };
 }
 
 function statusOf(outcome: Outcome): Trial["status"] {

@@ -21,6 +21,8 @@ export interface WorkOptions {
   /** How long a question waits before it is denied. Default: 15 minutes. */
   approvalTimeoutMs?: number;
   permissionPolicy?: PermissionPolicy;
+  /** The ACP version to offer. Default: the one that the session last spoke, else 1. */
+  protocol?: 1 | 2;
   authPolicy?: "skip" | "fail";
   /** Secrets by ACP auth method id. */
   auth?: Record<string, string>;

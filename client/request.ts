@@ -1,5 +1,6 @@
 import type { Channel, Feed } from "../model/channel.ts";
 import { type Answer, type Command, isWork } from "../model/commands.ts";
+import type { FormContent } from "../model/elicitation.ts";
 import { AcpbusError, type Failure, failureOf, runtimeError } from "../model/errors.ts";
 import { isEnd, type LogEvent, requestOf } from "../model/events.ts";
 import { requestIdOf } from "../model/ids.ts";
@@ -24,7 +25,9 @@ export class Request {
   private expired?: Outcome;
 
   static async submit(channel: Channel, command: Command, id = newRequestId(channel)): Promise<Request> {
-    const request = new Request(channel, id, channel.followRequest?.(id) ?? channel.follow());
+    // One that steers needs the records of the turn that it joins too.
+    const steers = command.kind === "prompt" && command.steer;
+    const request = new Request(channel, id, (!steers && channel.followRequest?.(id)) || channel.follow());
     try {
       await channel.send(id, command);
       const timeoutMs = channel.isShared && isWork(command) ? command.options.timeoutMs : undefined;
@@ -48,13 +51,22 @@ export class Request {
     const cancel = () => void Promise.allSettled([this.cancel()]);
     if (cancelOn?.aborted) cancel();
     cancelOn?.addEventListener("abort", cancel);
+    /** The turn that this one steers. What that says is held back until the agent has taken the prompt. */
+    let joined: { into: string; held?: LogEvent[] } | undefined;
     try {
       for await (const record of this.feed) {
         const own: LogEvent[] = [];
         let outcome: Outcome | undefined;
         for (const event of record.events) {
           if (event.type === "owner.failed" && record.at >= this.since) throw ownerFailed(event.error.message);
-          if (requestOf(event) !== this.id || outcome) continue;
+          if (outcome) continue;
+          if (event.type === "wire" && joined && event.requestId === joined.into) (joined.held ?? own).push(event);
+          if (requestOf(event) !== this.id) continue;
+          if (event.type === "turn.steering") joined = { into: event.into, held: [] };
+          if (event.type === "turn.steered" && joined) {
+            if (event.taken) own.push(...joined.held!);
+            joined = event.taken ? { into: joined.into } : undefined;
+          }
           this.prompted ||= event.type === "turn.prompted";
           if (isEnd(event)) outcome = event.outcome;
           else own.push(event);
@@ -80,8 +92,8 @@ export class Request {
     return this.channel.send(newRequestId(this.channel), { kind: "cancel", target: this.id });
   }
 
-  answer(questionId: string, answer: Answer | undefined, who: string): Promise<void> {
-    return this.channel.send(newRequestId(this.channel), { kind: "answer", questionId, answer, who });
+  answer(questionId: string, answer: Answer | undefined, who: string, content?: FormContent): Promise<void> {
+    return this.channel.send(newRequestId(this.channel), { kind: "answer", questionId, answer, who, content });
   }
 
   /** Stops listening, and makes `follow` fail with `reason`. The request itself goes on. */

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Budget } from "../model/budget.ts";
 import type { Work } from "../model/commands.ts";
+import { usageError } from "../model/errors.ts";
 import type { LogEvent } from "../model/events.ts";
 import { sessionKey } from "../model/homes.ts";
 import { isSessionId } from "../model/ids.ts";
@@ -14,6 +15,7 @@ import {
   type SessionState,
   type WorktreeFate,
 } from "../model/session.ts";
+import type { ScopeEntry } from "../transport/bus/session-index.ts";
 import { randomId } from "../transport/system/random.ts";
 import { BusSession } from "./bus-session.ts";
 import type { Connection } from "./connection.ts";
@@ -60,7 +62,7 @@ export class Sessions {
   /** The scope's latest session, open or closed. */
   async latest(scope: LocalScope): Promise<BusSession | undefined> {
     const entry = await this.connection.index.scope(this.here(scope));
-    return entry && this.byId(entry.sessionId);
+    return this.named(scope, entry);
   }
 
   async open(scope: LocalScope): Promise<BusSession | undefined> {
@@ -83,8 +85,13 @@ export class Sessions {
     const old = await this.open(scope);
     // Two agents must not hold one conversation.
     const early = old && old.state.acpSessionId === session.state.spec.resume ? await replace(old) : { replaced: old };
-    await this.start(session, opening);
-    return { session, ...((await this.takeScope(session)) ?? early) };
+    return { session, ...((await this.launch(session, opening)) ?? early) };
+  }
+
+  /** Starts a draft's agent, and then gives it its scope. */
+  async launch(draft: BusSession, opening: Opening): Promise<Replacement | undefined> {
+    await this.start(draft, opening);
+    return this.takeScope(draft);
   }
 
   /** Of any number of callers that race here, one makes the session and the rest get it. */
@@ -92,7 +99,7 @@ export class Sessions {
     const { index } = this.connection;
     for (;;) {
       const seen = await index.scope(this.here(scope));
-      const existing = seen && (await this.byId(seen.sessionId));
+      const existing = await this.named(scope, seen);
       if (existing && isOpen(existing.state)) return { session: await this.join(existing, opening), created: false };
       const session = await this.draft(scope, opening);
       if (!(await index.moveScope(session.state.spec, session.sessionId, seen))) {
@@ -114,6 +121,11 @@ export class Sessions {
 
   /** Waits for a session that another caller is still opening, and applies any settings that this one asks for. */
   async join(session: BusSession, opening: Opening): Promise<BusSession> {
+    const missing = opening.options?.directories?.find(
+      (path) => !session.state.spec.options?.directories?.includes(path),
+    );
+    if (missing)
+      throw usageError(`The session exists, and was started without ${missing}.`, "Start another with `sessions new`.");
     if (!session.state.acpSessionId || opening.options?.model || opening.budget) await this.configure(session, opening);
     return session;
   }
@@ -124,7 +136,7 @@ export class Sessions {
     let seen;
     do seen = await index.scope(spec);
     while (!(await index.moveScope(spec, spec.id, seen)));
-    const previous = seen && (await this.byId(seen.sessionId));
+    const previous = await this.named(spec, seen);
     return previous && isOpen(previous.state) ? replace(previous) : undefined;
   }
 
@@ -132,7 +144,7 @@ export class Sessions {
   async offerScope({ state }: BusSession): Promise<boolean> {
     const { index } = this.connection;
     const seen = await index.scope(state.spec);
-    const holder = seen && (await this.byId(seen.sessionId))?.state;
+    const holder = (await this.named(state.spec, seen))?.state;
     if (holder && (isOpen(holder) || !isOpen(state))) return holder.spec.id === state.spec.id;
     return index.moveScope(state.spec, state.spec.id, seen);
   }
@@ -157,7 +169,14 @@ export class Sessions {
   /** A session that nothing points to yet, and whose agent has not been started. */
   async draft(
     scope: LocalScope,
-    { options, resume, worktree: wanted, oneShot, kept }: Omit<Opening, "work"> & Pick<SessionSpec, "oneShot" | "kept">,
+    {
+      options,
+      resume,
+      worktree: wanted,
+      oneShot,
+      kept,
+      forkOf,
+    }: Omit<Opening, "work"> & Pick<SessionSpec, "oneShot" | "kept" | "forkOf">,
   ): Promise<BusSession> {
     await this.requireOffer(scope, { now: true });
     resume = (resume && (await this.byId(resume))?.state.acpSessionId) || resume;
@@ -177,12 +196,19 @@ export class Sessions {
       createdAt: Date.now(),
       options,
       resume,
+      forkOf,
       oneShot,
       kept,
       ...place,
     });
     await this.connection.index.saveSummary(state);
     return new BusSession(this.connection, state);
+  }
+
+  /** A session that has been renamed has left its old scope. */
+  private async named({ name }: LocalScope, entry: ScopeEntry | undefined): Promise<BusSession | undefined> {
+    const session = entry && (await this.byId(entry.sessionId));
+    return (session?.state.spec.name ?? undefined) === name ? session : undefined;
   }
 
   private async start(session: BusSession, opening: Opening): Promise<void> {

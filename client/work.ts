@@ -5,16 +5,18 @@ import { usageError } from "../model/errors.ts";
 import { numericVariable } from "../model/launch.ts";
 import { formatBytes, MAX_MESSAGE_BYTES, MAX_TIMER_MS } from "../model/limits.ts";
 import type { Permissions } from "../model/permissions.ts";
+import { REMOTE_AGENT_VARIABLE, requireSecure } from "../model/remote-agent.ts";
 import { homeAt } from "../transport/system/home.ts";
 import { identify } from "../transport/system/process-table.ts";
 import { currentUmask } from "../transport/system/umask.ts";
-import { type AgentChoice, launchOf } from "./agents.ts";
+import { launchOf } from "./agents.ts";
+import type { AgentChoice } from "../model/agents.ts";
 import type { ConnectOptions, WorkOptions } from "./options.ts";
 
 export const DEFAULT_TTL_MS = 300_000;
 const DEFAULT_APPROVAL_MS = 900_000;
 
-type Given = WorkOptions & Omit<ConnectOptions, "bus"> & Pick<Permissions, "asks">;
+type Given = WorkOptions & Omit<ConnectOptions, "bus"> & Pick<Permissions, "asks" | "elicits">;
 
 /** With no `agent` it is remote work, which takes nothing from the caller but its options. */
 export async function prepareWork(agent: AgentChoice | undefined, given: Given): Promise<Omit<Work, "kind">> {
@@ -27,7 +29,9 @@ export async function prepareWork(agent: AgentChoice | undefined, given: Given):
     retries,
     settleMs,
     verbose,
+    protocol,
   } = given;
+  if (protocol !== undefined && protocol !== 1 && protocol !== 2) throw usageError("The protocol must be 1 or 2.");
   const { approvalTimeoutMs = DEFAULT_APPROVAL_MS } = given;
   for (const [name, ms] of Object.entries({
     ttl: ttlMs,
@@ -44,10 +48,11 @@ export async function prepareWork(agent: AgentChoice | undefined, given: Given):
     waitMs: given.nonInteractivePermissions === "wait" ? approvalTimeoutMs : undefined,
     policy: given.permissionPolicy && (await import("../model/rules/schema.ts")).checkPolicy(given.permissionPolicy),
     asks: given.asks,
-    asker: given.asks && identify(process.pid),
+    elicits: given.elicits,
+    asker: given.asks || given.elicits ? identify(process.pid) : undefined,
   };
   return {
-    options: { permissions, fs, terminal, authPolicy, ttlMs, timeoutMs, retries, settleMs, verbose },
+    options: { permissions, fs, terminal, authPolicy, ttlMs, timeoutMs, retries, settleMs, verbose, protocol },
     caller: agent && (await prepareCaller(agent, given)),
   };
 }
@@ -61,7 +66,23 @@ export async function prepareCaller(agent: AgentChoice, given: Given): Promise<C
     numericVariable(env, name);
   const { argv, extraPath } = await launchOf(agent, homeAt(given.home), env.PATH, given.onProgress ?? (() => {}));
   if (extraPath) env.PATH = [env.PATH, extraPath].filter(Boolean).join(delimiter);
-  return { argv, env, umask: currentUmask(), mcpServers: given.mcpServers ?? [], auth: given.auth ?? {} };
+  const { remote, protocol } = agent;
+  const caller = {
+    argv,
+    env,
+    umask: currentUmask(),
+    mcpServers: given.mcpServers ?? [],
+    auth: given.auth ?? {},
+    protocol,
+  };
+  if (!remote) return caller;
+  requireSecure(remote);
+  return {
+    ...caller,
+    env: { ...env, [REMOTE_AGENT_VARIABLE]: JSON.stringify(remote) },
+    mcpServers: remote.mcpServers ? caller.mcpServers : [],
+    withheld: (["fs", "terminal"] as const).filter((service) => !remote[service]),
+  };
 }
 
 export const promptLimit = (): number =>

@@ -1,5 +1,5 @@
 import { assign, enqueueActions, sendTo, setup } from "xstate";
-import { type Answer, type Entry, isWork, type Job, type WorkEntry } from "../model/commands.ts";
+import { type AnswerCommand, type Entry, isWork, type Job, type WorkEntry } from "../model/commands.ts";
 import { failureOf } from "../model/errors.ts";
 import { CANCELLED, completed, failed, INTERRUPTED, type Outcome, SESSION_CLOSED, timedOut } from "../model/outcome.ts";
 import { isOpen, type SessionState } from "../model/session.ts";
@@ -17,9 +17,12 @@ export interface OwnerPort {
   wake(upTo?: number): void;
   load(entry: WorkEntry): Promise<Job>;
   startTurn(requestId: string): void;
-  /** Stores the outcome, then removes the request from the inbox. */
-  end(request: Pick<Entry, "kind" | "requestId">, outcome: Outcome): Promise<void>;
-  answer(questionId: string, answer?: Answer, who?: string): boolean;
+  /** Offers a queued prompt to the running turn. It keeps its place in the queue, in case that does not take it. */
+  steer(entry: WorkEntry): void;
+  /** Stores the outcome, then removes the request from the inbox. Gives the prompts that had joined it, and end with it. */
+  end(request: Pick<Entry, "kind" | "requestId">, outcome: Outcome): Promise<string[]>;
+  answer(command: AnswerCommand): boolean;
+  rename(name: string): void;
   /** Gives the value of the `close` commands. */
   close(options: { diff: boolean }): Promise<unknown>;
   suspend(): void;
@@ -41,6 +44,8 @@ export interface OwnerInput {
 export interface OwnerContext extends OwnerInput, Exit {
   cutOff?: string;
   queue: WorkEntry[];
+  /** Those of the queue that want to join a running turn, and have not been offered to one. */
+  steers: WorkEntry[];
   current?: WorkEntry;
   outcome?: Outcome;
   /** The current turn can no longer be run by another owner. */
@@ -77,6 +82,7 @@ export const queueOwnerMachine = setup({
     session: sessionMachine,
     claim: effect<SessionState | undefined>(),
     load: effect<Job>(),
+    end: effect<string[]>(),
     call: effect(),
     inbox: listener<InboxEvent>(),
   },
@@ -87,13 +93,14 @@ export const queueOwnerMachine = setup({
       const end = (entry: Entry, outcome: Outcome) => enqueue(() => void context.port.end(entry, outcome));
       const withdraw = (requestId: string, outcome: Outcome, delay?: number) =>
         enqueue.raise({ type: "withdraw", requestId, outcome }, delay === undefined ? {} : { delay, id: requestId });
-      const [awaitingExit, cancels] = [[...context.awaitingExit], [...context.cancels]];
+      const [awaitingExit, cancels, steers] = [[...context.awaitingExit], [...context.cancels], [...context.steers]];
       for (const entry of entries) {
         if (isWork(entry)) {
           if (phase !== "open") end(entry, SESSION_CLOSED);
           else if (entry.timeout && entry.timeout.remainingMs <= 0) end(entry, timedOut(entry.timeout.totalMs));
           else {
             queue.push(entry);
+            if (entry.steer) steers.push(entry);
             if (entry.timeout) withdraw(entry.requestId, timedOut(entry.timeout.totalMs), entry.timeout.remainingMs);
           }
         } else if (entry.kind === "cancel") {
@@ -106,10 +113,10 @@ export const queueOwnerMachine = setup({
           if (running && !context.prompted) cancels.push(entry);
           else end(entry, completed(running || queued !== undefined));
         } else if (entry.kind === "answer") {
-          enqueue(
-            () =>
-              void context.port.end(entry, completed(context.port.answer(entry.questionId, entry.answer, entry.who))),
-          );
+          enqueue(() => void context.port.end(entry, completed(context.port.answer(entry))));
+        } else if (entry.kind === "rename") {
+          enqueue(() => context.port.rename(entry.name));
+          end(entry, completed());
         } else {
           awaitingExit.push(entry);
           if (entry.kind === "retire" || phase !== "open") continue;
@@ -118,7 +125,7 @@ export const queueOwnerMachine = setup({
           if (context.current) withdraw(context.current.requestId, CANCELLED);
         }
       }
-      enqueue.assign({ queue, phase, awaitingExit, cancels });
+      enqueue.assign({ queue, phase, awaitingExit, cancels, steers });
     }),
     withdraw: enqueueActions(
       ({ context, enqueue }, { requestId, outcome }: { requestId: string; outcome: Outcome }) => {
@@ -133,6 +140,13 @@ export const queueOwnerMachine = setup({
       if (job.kind === "prompt") enqueue(() => context.port.startTurn(job.requestId));
       enqueue.sendTo("session", { type: "job", job });
     }),
+    offerSteers: enqueueActions(({ context: { steers, queue, port }, enqueue }) => {
+      for (const entry of steers) if (queue.includes(entry)) enqueue(() => port.steer(entry));
+      enqueue.assign({ steers: [] });
+    }),
+    dropJoined: assign(({ context: { queue } }, joined: string[]) => ({
+      queue: joined.length > 0 ? queue.filter(({ requestId }) => !joined.includes(requestId)) : queue,
+    })),
     clearCurrent: enqueueActions(({ context, enqueue }) => {
       enqueue.cancel(context.current!.requestId);
       for (const cancel of context.cancels) enqueue(() => void context.port.end(cancel, completed(true)));
@@ -147,6 +161,7 @@ export const queueOwnerMachine = setup({
     hasCutOffTurn: ({ context }) => context.cutOff !== undefined,
     isReadyToClose: ({ context }) => !context.agentLive && context.phase === "closing",
     mustLeave: ({ context }) => context.leaving === "now",
+    canSteer: ({ context }) => context.prompted && context.steers.length > 0,
     hasWork: ({ context }) => context.queue.length > 0,
     wantsAgentGone: ({ context }) => context.awaitingExit.length > 0 || context.leaving !== undefined,
     isClosed: ({ context }) => context.phase === "closed",
@@ -158,6 +173,7 @@ export const queueOwnerMachine = setup({
   context: ({ input }) => ({
     ...input,
     queue: [],
+    steers: [],
     awaitingExit: [],
     cancels: [],
     prompted: false,
@@ -263,6 +279,7 @@ export const queueOwnerMachine = setup({
         },
         running: {
           entry: assign({ agentLive: true }),
+          always: { guard: "canSteer", actions: "offerSteers" },
           on: {
             abort: { actions: sendTo("session", ({ event }) => event) },
             stop: { actions: [assign({ leaving: "now" }), sendTo("session", { type: "abort", outcome: INTERRUPTED })] },
@@ -286,12 +303,15 @@ export const queueOwnerMachine = setup({
         },
         recording: {
           invoke: {
-            src: "call",
+            src: "end",
             input:
               ({ context }) =>
               () =>
                 context.port.end(context.current!, context.outcome!),
-            onDone: { target: "waiting", actions: "clearCurrent" },
+            onDone: {
+              target: "waiting",
+              actions: [{ type: "dropJoined", params: ({ event }) => event.output }, "clearCurrent"],
+            },
           },
         },
         retiring: {

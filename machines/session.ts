@@ -22,7 +22,7 @@ export interface SessionPort {
   /** From here until `conclude`, the agent's traffic and its requests belong to `job`. */
   begin(job: Job): void;
   configure(): Promise<void>;
-  list(): Promise<unknown>;
+  call(): Promise<unknown>;
   commitPrompt(): Promise<void>;
   prompt(): Promise<Reply>;
   cancel(): void;
@@ -121,7 +121,7 @@ export const sessionMachine = setup({
     },
     hasOtherIdentity: ({ context }) => context.port.compare(context.job!).difference === "identity",
     isPrompt: ({ context }) => context.job!.kind === "prompt",
-    isList: ({ context }) => context.job!.kind === "list",
+    isCall: ({ context }) => context.job!.kind === "call",
     mayRetry: ({ context }, reply: Reply) =>
       reply.retryable && !context.ending && context.attempts <= (context.job!.options.retries ?? 0),
     expires: ({ context }) => context.ttlMs > 0,
@@ -229,7 +229,7 @@ export const sessionMachine = setup({
                 input: ({ context }) => context.port.configure,
                 onDone: [
                   { guard: "isPrompt", target: "committing" },
-                  { guard: "isList", target: "listing" },
+                  { guard: "isCall", target: "calling" },
                   { target: "#session.live.finished", actions: { type: "end", params: completed() } },
                 ],
                 onError: finishOnError,
@@ -242,10 +242,10 @@ export const sessionMachine = setup({
                 },
               },
             },
-            listing: {
+            calling: {
               invoke: {
                 src: "call",
-                input: ({ context }) => context.port.list,
+                input: ({ context }) => context.port.call,
                 onDone: {
                   target: "#session.live.finished",
                   actions: { type: "end", params: ({ event }) => completed(event.output) },

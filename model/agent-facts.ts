@@ -1,6 +1,6 @@
-import type { AgentCapabilities, AvailableCommand, SessionConfigOption, SessionUpdate } from "@agentclientprotocol/sdk";
+import type { AgentCapabilities, AvailableCommand, SessionConfigOption } from "@agentclientprotocol/sdk";
 import type { Cost } from "./usage.ts";
-import { isObject, objectsIn } from "./wire.ts";
+import { isObject, objectsIn, type Update } from "./wire.ts";
 
 /** What an agent has said about itself and its conversation. A report holds only what changed. */
 export interface AgentFacts {
@@ -8,6 +8,8 @@ export interface AgentFacts {
   version?: string;
   protocolVersion?: number;
   capabilities?: AgentCapabilities;
+  /** It has the v1 extension for input during a turn. */
+  steers?: boolean;
   mode?: string;
   /** The mode that the conversation began in. */
   firstMode?: string;
@@ -22,12 +24,14 @@ export interface AgentFacts {
   cost?: Cost;
 }
 
+const DESCRIPTION_CHARS = 200;
+
 const idsIn = (list: unknown, key: string) => objectsIn(list).map((item) => String(item[key]));
 
 /** Reads the answer to `session/new`, `load`, `resume` or `set_config_option`. */
 export function factsOfResponse(response: unknown): AgentFacts {
   if (!isObject(response)) return {};
-  const { modes, models, configOptions } = response;
+  const { modes, models, configOptions, availableCommands } = response;
   return {
     ...(isObject(modes) && { mode: String(modes.currentModeId), modes: idsIn(modes.availableModes, "id") }),
     ...(isObject(models) && {
@@ -35,13 +39,14 @@ export function factsOfResponse(response: unknown): AgentFacts {
       legacyModels: idsIn(models.availableModels, "modelId"),
     }),
     ...(Array.isArray(configOptions) && factsOfOptions(configOptions)),
+    ...(Array.isArray(availableCommands) && factsOfCommands(availableCommands)),
   };
 }
 
-export function factsOfUpdate(update: SessionUpdate): AgentFacts | undefined {
+export function factsOfUpdate(update: Update): AgentFacts | undefined {
   switch (update.sessionUpdate) {
     case "available_commands_update":
-      return { commands: objectsIn(update.availableCommands) };
+      return factsOfCommands(update.availableCommands);
     case "current_mode_update":
       return { mode: String(update.currentModeId) };
     case "config_option_update":
@@ -52,13 +57,23 @@ export function factsOfUpdate(update: SessionUpdate): AgentFacts | undefined {
       const { used, size, cost } = update;
       const priced = cost && Number.isFinite(cost.amount);
       return {
-        context: { used, size },
+        ...(used != null && size != null && { context: { used, size } }),
         ...(priced && { cost: { amount: cost.amount, currency: String(cost.currency) } }),
       };
     }
     default:
       return undefined;
   }
+}
+
+/** A skill's description can run to pages, and facts must stay small. */
+function factsOfCommands(list: unknown): AgentFacts {
+  const brief = ({ name, description, input }: AvailableCommand) => ({
+    name,
+    description: String(description ?? "").slice(0, DESCRIPTION_CHARS),
+    input,
+  });
+  return { commands: objectsIn<AvailableCommand>(list).map(brief) };
 }
 
 function factsOfOptions(list: unknown): AgentFacts {

@@ -1,5 +1,7 @@
 import { joinCommandLine, splitCommandLine } from "./command-line.ts";
 import { compareVersions } from "./version.ts";
+import type { ProtocolVersion } from "./protocol/capabilities.ts";
+import type { RemoteAgent } from "./remote-agent.ts";
 import type { Quirks } from "./quirks.ts";
 
 export interface AgentRow {
@@ -21,6 +23,17 @@ export interface AgentRow {
   quirks?: Quirks;
   /** Further quirks of its releases before a version. */
   older?: { before: string; quirks: Quirks };
+}
+
+/** An agent that the user has chosen. */
+export interface AgentChoice {
+  /** What its sessions are stored under: a built-in agent's name, so that an upgrade does not hide them, a command line or a URL. */
+  key: string;
+  /** Absent for a remote agent, and for a built-in one, whose command depends on where it is installed. */
+  argv?: string[];
+  remote?: RemoteAgent;
+  env?: Record<string, string>;
+  protocol?: ProtocolVersion;
 }
 
 export const DEFAULT_AGENT = "codex";

@@ -1,4 +1,7 @@
 import type { ContentBlock, McpServer } from "@agentclientprotocol/sdk";
+import type { FormContent } from "./elicitation.ts";
+import type { AgentCall } from "./protocol/calls.ts";
+import type { ProtocolVersion } from "./protocol/capabilities.ts";
 import type { Permissions } from "./permissions.ts";
 import type { Settings } from "./settings.ts";
 
@@ -10,6 +13,10 @@ export interface Caller {
   mcpServers: McpServer[];
   /** Secrets by ACP auth method id. */
   auth: Record<string, string>;
+  /** The version that the agent's config asks for. */
+  protocol?: ProtocolVersion;
+  /** What a remote agent is not granted, whatever the options say. */
+  withheld?: ("fs" | "terminal")[];
   /** It is the host's own, lent to a caller on another host. */
   lent?: true;
 }
@@ -22,6 +29,7 @@ export interface RunOptions {
   permissions: Permissions;
   fs: boolean;
   terminal: boolean;
+  protocol?: ProtocolVersion;
   authPolicy: "skip" | "fail";
   /** How long the agent stays up once idle; 0 is forever. */
   ttlMs: number;
@@ -35,12 +43,14 @@ export interface RunOptions {
 }
 
 /** Needs the agent, so it waits its turn in the queue. Remote work has no `caller`. */
-export type Work = { options: RunOptions; caller?: Caller; settings?: Settings } & (
-  | { kind: "prompt"; prompt: ContentBlock[] }
-  /** Opens the conversation if need be, and applies `settings`. */
-  | { kind: "configure" }
-  | { kind: "list"; cursor?: string; cwd?: string }
-);
+export type Work = { options: RunOptions; caller?: Caller; settings?: Settings } &
+  /** With `steer` it joins the running turn, if it can. */
+  (
+    | { kind: "prompt"; prompt: ContentBlock[]; steer?: boolean; _meta?: Record<string, unknown> }
+    /** Opens the conversation if need be, and applies `settings`. */
+    | { kind: "configure"; title?: string }
+    | { kind: "call"; call: AgentCall }
+  );
 
 export const ANSWERS = ["allow_once", "allow_always", "reject_once", "reject_always", "cancel"] as const;
 export type Answer = (typeof ANSWERS)[number];
@@ -49,11 +59,14 @@ export type Answer = (typeof ANSWERS)[number];
 export type Control =
   | { kind: "cancel"; target: string; onlyIfQueued?: boolean }
   /** With no answer, the question falls back to the non-interactive policy. */
-  | { kind: "answer"; questionId: string; answer?: Answer; who?: string }
+  | { kind: "answer"; questionId: string; answer?: Answer; who?: string; content?: FormContent }
+  | { kind: "rename"; name: string }
   /** Stops the agent once the queue is empty; the session stays open. */
   | { kind: "retire" }
   /** With `diff`, its value tells what was changed in the session's worktree. */
   | { kind: "close"; diff?: boolean };
+
+export type AnswerCommand = Extract<Control, { kind: "answer" }>;
 
 export type Command = Work | Control;
 
@@ -65,14 +78,28 @@ export type WorkEntry = { requestId: string } & WorkTicket;
 
 interface WorkTicket {
   kind: Work["kind"];
+  steer?: boolean;
   timeout?: { totalMs: number; remainingMs: number };
 }
 
 export function isWork<T extends { kind: string }>(command: T): command is T & { kind: Work["kind"] } {
-  return command.kind === "prompt" || command.kind === "configure" || command.kind === "list";
+  return command.kind === "prompt" || command.kind === "configure" || command.kind === "call";
 }
 
-export function workEntry(requestId: string, kind: Work["kind"], timeoutMs: number | undefined, ageMs = 0): WorkEntry {
+/** What an owner must know of work before it loads it. */
+export interface WorkLabel {
+  kind: Work["kind"];
+  timeoutMs?: number;
+  steer?: boolean;
+}
+
+export const labelOf = (work: Work): WorkLabel => ({
+  kind: work.kind,
+  timeoutMs: work.options.timeoutMs,
+  ...(work.kind === "prompt" && work.steer && { steer: true }),
+});
+
+export function workEntry(requestId: string, { kind, timeoutMs, steer }: WorkLabel, ageMs = 0): WorkEntry {
   const timeout = timeoutMs === undefined ? undefined : { totalMs: timeoutMs, remainingMs: timeoutMs - ageMs };
-  return { requestId, kind, timeout };
+  return { requestId, kind, timeout, steer };
 }

@@ -28,7 +28,15 @@ export interface ChunkRun {
   after: string;
 }
 
-export type Line = string | ChunkRun;
+export type RawLine = string | ChunkRun;
+
+/** A message of ACP v2 or of a subagent: `raw` is what crossed the pipe, and `as` is what it means in our event model. */
+export interface TranslatedLine {
+  raw?: RawLine;
+  as: string;
+}
+
+export type Line = RawLine | TranslatedLine;
 
 /** ACP traffic exactly as it crossed the pipe, one JSON message to a line. */
 export interface WireEvent {
@@ -54,6 +62,7 @@ export type LogEvent =
   | { type: "session.created"; spec: SessionSpec }
   | { type: "session.configured"; settings: Settings }
   | { type: "session.moved"; worktree: Worktree }
+  | { type: "session.renamed"; name: string }
   | { type: "session.closed" }
   /** All that is left of a pruned log. An empty one would let a stale writer in again. */
   | { type: "session.pruned" }
@@ -68,11 +77,17 @@ export type LogEvent =
   | { type: "agent.opened"; acpSessionId: string; agentSessionId?: string }
   | { type: "agent.reported"; facts: AgentFacts }
   | { type: "agent.stderr"; requestId?: string; text: string }
+  /** Something that the caller asked for and did not get. */
+  | { type: "agent.notice"; requestId: string; text: string }
   | { type: "agent.exited"; exit: ProcessExit; expected: boolean }
   /** `previous` is `firstSeq` of the record that started the turn before, so history reads backwards. */
   | { type: "turn.started"; requestId: string; previous?: number }
   /** The point of no return: once this is stored the prompt may reach the agent, so it is never sent again. */
   | { type: "turn.prompted"; requestId: string }
+  /** The point of no return for a prompt that is to join the running turn. */
+  | { type: "turn.steering"; requestId: string; into: string }
+  /** If it was not taken, it waits for a turn of its own. */
+  | { type: "turn.steered"; requestId: string; taken: boolean }
   | { type: "turn.ended"; requestId: string; outcome: Outcome }
   | { type: "command.ended"; requestId: string; outcome: Outcome }
   | { type: "permission.asked"; requestId: string; question: PermissionQuestion }

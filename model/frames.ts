@@ -1,9 +1,9 @@
-import type { ChunkRun, Line } from "./events.ts";
+import type { ChunkRun, Line, RawLine } from "./events.ts";
 import { isObject, parseMessage, type RpcMessage, textOf, updateOf } from "./wire.ts";
 
 /** One message, or a run of text chunks whose `message` holds all of their text. */
-export interface Frame {
-  line: Line;
+export interface Frame<Kind extends Line = Line> {
+  line: Kind;
   message: RpcMessage;
 }
 
@@ -16,9 +16,9 @@ const STRING_BODY = /^(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*$/;
  * Reads whole lines, and passes over those that are not JSON-RPC. An agent streams its answer as thousands of lines
  * that differ only in their text, so once the first is parsed, the rest need only be compared with it.
  */
-export function readFrames(text: string): Frame[] {
+export function readFrames(text: string): Frame<RawLine>[] {
   const lines = text.split("\n");
-  const frames: Frame[] = [];
+  const frames: Frame<RawLine>[] = [];
   for (let index = 0; index < lines.length;) {
     const line = lines[index++]!.trim();
     const message = line ? parseMessage(line) : undefined;

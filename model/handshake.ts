@@ -1,14 +1,17 @@
-import type { AuthMethod, ContentBlock, PromptCapabilities } from "@agentclientprotocol/sdk";
+import type { AuthMethod, ContentBlock, PromptCapabilities, SystemPrompt } from "@agentclientprotocol/sdk";
+import type { AgentFacts } from "./agent-facts.ts";
 import type { Quirks } from "./quirks.ts";
 import type { Caller } from "./commands.ts";
 import type { Failure } from "./errors.ts";
 import { authVariable, productVariable } from "./launch.ts";
 import type { SessionOptions } from "./session.ts";
 
+/** It is run by a person, and must never be passed to `authenticate`. */
+export const isTerminalLogin = (method: AuthMethod) => "type" in method && method.type === "terminal";
+
 /** The first advertised method that the caller has a secret for. */
 export function chooseAuthMethod(methods: AuthMethod[], { env, auth }: Caller, quirks: Quirks): string | undefined {
-  // A terminal method is run by a person, and must never be passed to `authenticate`.
-  const ids = methods.filter((method) => !("type" in method && method.type === "terminal")).map(({ id }) => id);
+  const ids = methods.filter((method) => !isTerminalLogin(method)).map(({ id }) => id);
   const configured = Object.keys(auth).map(authVariable);
   return (
     ids.find((id) => productVariable(env, `AUTH_${authVariable(id)}`) || configured.includes(authVariable(id))) ??
@@ -19,7 +22,7 @@ export function chooseAuthMethod(methods: AuthMethod[], { env, auth }: Caller, q
 
 export function authHint(methods: AuthMethod[], quirks: Quirks): string {
   const variables = methods.map(({ id }) => `ACPBUS_AUTH_${authVariable(id)}`);
-  const general = `Log in with the agent's own CLI${variables.length > 0 ? `, or set ${variables.join(" or ")}` : ""}.`;
+  const general = `Log in with \`auth login\` or the agent's own CLI${variables.length > 0 ? `, or set ${variables.join(" or ")}` : ""}.`;
   return quirks.login ?? general;
 }
 
@@ -31,6 +34,18 @@ export function sessionMeta(options: SessionOptions = {}, { env }: Caller, quirk
   const chosen = Object.entries({ ...limits, settingSources }).filter(([, value]) => value !== undefined);
   if (chosen.length === 0 && systemPrompt === undefined) return undefined;
   return { ...(chosen.length > 0 && { claudeCode: { options: Object.fromEntries(chosen) } }), systemPrompt };
+}
+
+/** For an agent that takes it as ACP has it. Others get it in `_meta`. */
+export function standardSystemPrompt(
+  { systemPrompt }: SessionOptions,
+  { capabilities }: AgentFacts,
+): SystemPrompt | undefined {
+  const offered = capabilities?.sessionCapabilities?.systemPrompt;
+  if (systemPrompt === undefined || !offered) return undefined;
+  if (typeof systemPrompt !== "string")
+    return { mode: "append", content: [{ type: "text", text: systemPrompt.append }] };
+  return offered.mode?.override ? { mode: "override", content: [{ type: "text", text: systemPrompt }] } : undefined;
 }
 
 export function limitArguments({ maxTurns, allowedTools }: SessionOptions = {}, { limitFlags }: Quirks): string[] {
@@ -56,7 +71,7 @@ export function unsupportedContent(prompt: ContentBlock[], offered: PromptCapabi
       detailCode: "UNSUPPORTED_PROMPT_CONTENT",
       origin: "acp",
       message: `The agent does not take ${block.type} content in a prompt.`,
-      hint: "Remove that block, or pass a resource_link to the file.",
+      hint: "Leave that attachment or block out, or name the file in the prompt.",
     }
   );
 }

@@ -22,7 +22,13 @@ export function launchDifference(running: Job, next: Job): LaunchDifference {
   const differs = (part: (work: Job) => unknown) => JSON.stringify(part(running)) !== JSON.stringify(part(next));
   if (changed.some((name) => SECRET_NAME.test(name) || ENDPOINT_NAME.test(name))) return "identity";
   if (differs(({ caller }) => [caller.auth, caller.mcpServers, caller.lent])) return "identity";
-  const relaunch = differs(({ caller, options }) => [caller.argv, caller.umask, options.fs, options.terminal]);
+  const relaunch = differs(({ caller, options }) => [
+    caller.argv,
+    caller.umask,
+    caller.withheld,
+    options.fs,
+    options.terminal,
+  ]);
   return changed.length > 0 || relaunch ? "environment" : "none";
 }
 

@@ -18,6 +18,8 @@ export interface Outcome {
   cost?: Cost;
   permissions?: PermissionTally;
   _meta?: Record<string, unknown>;
+  /** The turn that it joined, instead of having one of its own. */
+  steeredInto?: string;
   /** What a command other than a prompt gives back. */
   value?: unknown;
 }

@@ -5,6 +5,7 @@ import type {
   ToolCallContent,
 } from "@agentclientprotocol/sdk";
 import type { Answer, Tether } from "./commands.ts";
+import type { Elicitation } from "./elicitation.ts";
 import { isObject } from "./wire.ts";
 
 /** From the tightest to the loosest. */
@@ -56,6 +57,8 @@ export interface Permissions {
   policy?: PermissionPolicy;
   /** Which requests the caller will answer: those that need a person, or every tool call that no rule denies. */
   asks?: "undecided" | "all";
+  /** The caller will answer the agent's forms and links. */
+  elicits?: boolean;
   /** Once the caller has gone, it cannot be asked. */
   asker?: Tether;
   /** For remote work, the host's own limits. Whatever they do not allow is denied, and nobody is asked. */
@@ -82,13 +85,15 @@ export interface PermissionQuestion extends Action {
   id: string;
   /** Present when the agent asked, as opposed to calling a file or terminal method. */
   request?: RequestPermissionRequest;
+  /** Present when it is no permission that the agent wants, but an answer. */
+  elicitation?: Elicitation;
   /** Holds the diff, if there is one. */
   preview?: ToolCallContent[] | null;
 }
 
 /** Who or what made a decision. */
 export interface Decider {
-  source: "guard" | "host" | "rule" | "policy" | "mode" | "person" | "timeout" | "cancel";
+  source: "guard" | "host" | "rule" | "policy" | "mode" | "person" | "timeout" | "cancel" | "agent";
   rule?: PermissionRule;
   /** The policy key, the mode or the person; for a rule, a remark. */
   detail?: string;
@@ -113,6 +118,7 @@ export function describeDecider({ source, rule, detail, unasked }: Decider): str
     person: `${detail}`,
     timeout: "the time limit",
     cancel: "the end of the turn",
+    agent: "the agent",
   };
   return `${names[source]}${unasked ? ", with nobody to ask" : ""}`;
 }

@@ -21,6 +21,8 @@ export interface SessionOptions {
   allowedTools?: string[];
   maxTurns?: number;
   systemPrompt?: string | { append: string };
+  /** Absolute paths that the agent may work in, beside the session's own directory. */
+  directories?: string[];
 }
 
 /** A git worktree that was made for one agent. */
@@ -54,6 +56,8 @@ export interface SessionSpec extends Scope {
   options?: SessionOptions;
   /** An existing ACP session to continue. */
   resume?: string;
+  /** The ACP session that this one begins as a copy of. */
+  forkOf?: string;
   /** Where the agent works, if not in `cwd`. */
   worktree?: Worktree;
   /** Its owner is to make the worktree, since the caller is on another host. */
@@ -92,6 +96,8 @@ export interface SessionState {
     prompted: boolean;
     /** The permission questions that await an answer: where each is in the log, by its id. */
     questions?: Record<string, number>;
+    /** The prompts that have joined it, or may have. */
+    steered?: string[];
   };
   lastTurn?: { requestId: string; firstSeq: number; at: number };
   /** The request that ended last. Its inbox entry may not have been removed yet. */
@@ -152,6 +158,8 @@ function changeFor(
       return { settings: event.settings, lastUsedAt: at };
     case "session.moved":
       return { spec: { ...state.spec, worktree: event.worktree } };
+    case "session.renamed":
+      return { spec: { ...state.spec, name: event.name } };
     case "session.closed":
       return { closedAt: state.closedAt ?? at };
     case "owner.claimed":
@@ -167,6 +175,7 @@ function changeFor(
         agent: state.agent && { ...state.agent, ready: true },
         acpSessionId: event.acpSessionId,
         agentSessionId: event.agentSessionId ?? state.agentSessionId,
+        ...(state.spec.forkOf && { conversation: "established" }),
       };
     case "agent.reported": {
       const { cost } = event.facts;
@@ -189,8 +198,17 @@ function changeFor(
         openTurn: { requestId: event.requestId, prompted: true },
         conversation: state.conversation === "empty" ? "tentative" : state.conversation,
       };
+    case "turn.steering":
+      return (
+        state.openTurn && {
+          openTurn: { ...state.openTurn, steered: [...(state.openTurn.steered ?? []), event.requestId] },
+        }
+      );
+    case "turn.steered":
+      return event.taken ? undefined : withoutSteer(state, event.requestId);
     case "turn.ended": {
-      if (state.openTurn?.requestId !== event.requestId) return { lastEnded: event.requestId };
+      if (state.openTurn?.requestId !== event.requestId)
+        return { lastEnded: event.requestId, ...withoutSteer(state, event.requestId) };
       const { prompted } = state.openTurn;
       const { status, stopReason } = event.outcome;
       // A turn can also fail after its answer, as when it has passed its budget.
@@ -219,6 +237,10 @@ function changeFor(
     default:
       return undefined;
   }
+}
+
+function withoutSteer({ openTurn }: SessionState, requestId: string): Partial<SessionState> | undefined {
+  return openTurn?.steered && { openTurn: { ...openTurn, steered: openTurn.steered.filter((id) => id !== requestId) } };
 }
 
 function withUsage({ usage }: SessionState, at: number, spent: UsageTotals): Pick<SessionState, "usage"> {

@@ -55,6 +55,7 @@ export function callFor(setting: Setting, facts: AgentFacts, quirks: Quirks): Se
   const option = optionFor(facts, setting.kind);
   if (setting.kind === "mode") {
     if (option && !facts.modes) return optionCall(option.id, setting.value, facts);
+    if (facts.protocolVersion === 2) throw notOffered("mode", setting.value, []);
     if (facts.modes && !facts.modes.includes(setting.value)) throw notOffered("mode", setting.value, facts.modes);
     return { method: "session/set_mode", params: { modeId: setting.value }, facts: { mode: setting.value } };
   }

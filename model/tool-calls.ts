@@ -1,6 +1,8 @@
 import type { ToolCallUpdate } from "@agentclientprotocol/sdk";
 import { isObject, objectsIn, textOf } from "./wire.ts";
 
+export const isFinished = ({ status }: { status?: unknown }): boolean => status === "completed" || status === "failed";
+
 /** A field that an update leaves out, or sets to null, keeps its value. */
 export function updatedToolCall(known: ToolCallUpdate | undefined, update: ToolCallUpdate): ToolCallUpdate {
   return {

@@ -1,11 +1,23 @@
-import type { ContentBlock, SessionUpdate, ToolCallUpdate } from "@agentclientprotocol/sdk";
+import type { ContentBlock, ToolCallUpdate } from "@agentclientprotocol/sdk";
+import { replaced } from "./answer-text.ts";
 import { historyKey, type LogRecord, type WireEvent } from "./events.ts";
 import type { Outcome } from "./outcome.ts";
 import { updatedToolCall } from "./tool-calls.ts";
 import type { TokenUsage } from "./usage.ts";
-import { isObject, mergedMessagesOf, objectsIn, type RpcMessage, textOf, updateOf } from "./wire.ts";
+import {
+  isObject,
+  isUserMessage,
+  mergedMessagesOf,
+  objectsIn,
+  type RpcMessage,
+  textOf,
+  type Update,
+  updateOf,
+} from "./wire.ts";
 
-export type ReplyItem = { type: "text" | "thought"; text: string } | { type: "tool"; call: ToolCallUpdate };
+export type ReplyItem =
+  | { type: "text" | "thought"; text: string; messageId?: string | null }
+  | { type: "tool"; call: ToolCallUpdate };
 
 /** An assistant entry with no `requestId` was said between turns. */
 export type TranscriptEntry = { at: number; requestId?: string } & (
@@ -47,11 +59,12 @@ export class Transcript {
     for (const message of mergedMessagesOf(event)) {
       const update = updateOf(message);
       if (update) this.addUpdate(update, key && entry?.role === "assistant" ? entry.items : []);
-      else if (entry?.role === "user" && message.method === "session/prompt") entry.prompt = promptOf(message);
+      else if (entry?.role === "user" && isUserMessage(message))
+        entry.prompt = withPrompt(entry.prompt, promptOf(message));
     }
   }
 
-  private addUpdate(update: SessionUpdate, items: ReplyItem[]): void {
+  private addUpdate(update: Update, items: ReplyItem[]): void {
     if (update.sessionUpdate === "tool_call") {
       const call = { ...update };
       this.tools.set(call.toolCallId, call);
@@ -62,11 +75,17 @@ export class Transcript {
     } else if (update.sessionUpdate === "agent_message_chunk" || update.sessionUpdate === "agent_thought_chunk") {
       const type = update.sessionUpdate === "agent_message_chunk" ? "text" : "thought";
       const [text, last] = [textOf(update.content), items.at(-1)];
-      if (last?.type === type) last.text += text;
-      else if (text) items.push({ type, text });
+      const { messageId, replaces } = update;
+      if (replaces) items.splice(0, Infinity, ...replaced(items, { type, text, messageId }));
+      else if (last?.type === type && last.messageId === messageId) last.text += text;
+      else if (text) items.push({ type, text, messageId });
     }
   }
 }
+
+/** A retry sends the same prompt again, and steering sends another. */
+const withPrompt = (known: ContentBlock[], prompt: ContentBlock[]) =>
+  known.length > 0 && JSON.stringify(known) === JSON.stringify(prompt) ? known : [...known, ...prompt];
 
 function promptOf({ params }: RpcMessage): ContentBlock[] {
   return isObject(params) ? objectsIn(params.prompt) : [];

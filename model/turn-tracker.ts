@@ -1,8 +1,8 @@
-import type { SessionUpdate, ToolCallUpdate } from "@agentclientprotocol/sdk";
+import type { ToolCallUpdate } from "@agentclientprotocol/sdk";
 import type { Quirks } from "./quirks.ts";
-import { updatedToolCall } from "./tool-calls.ts";
+import { isFinished, updatedToolCall } from "./tool-calls.ts";
 import { addTokens, readTokens, type TokenUsage } from "./usage.ts";
-import { textOf } from "./wire.ts";
+import { textOf, type Update } from "./wire.ts";
 
 const ERROR_CHARS = 2000;
 
@@ -16,7 +16,7 @@ export class TurnTracker {
   perCallTokens?: TokenUsage;
 
   /** Gives the tool call that this update completes, if it does. */
-  observe(update: SessionUpdate): ToolCallUpdate | undefined {
+  observe(update: Update): ToolCallUpdate | undefined {
     switch (update.sessionUpdate) {
       case "agent_message_chunk":
         this.lastText = textOf(update.content) || this.lastText;
@@ -33,7 +33,7 @@ export class TurnTracker {
         this.usedTools = true;
         const known = this.openTools.get(update.toolCallId);
         const call = updatedToolCall(known, update);
-        if (call.status === "completed" || call.status === "failed") this.openTools.delete(call.toolCallId);
+        if (isFinished(call)) this.openTools.delete(call.toolCallId);
         else if (known || update.sessionUpdate === "tool_call") this.openTools.set(call.toolCallId, call);
         return call.status === "completed" ? call : undefined;
       }

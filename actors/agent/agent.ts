@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { AuthMethod, InitializeResponse, ToolCallUpdate } from "@agentclientprotocol/sdk";
+import type { AuthMethod, ToolCallUpdate } from "@agentclientprotocol/sdk";
 import type { AdapterPort, Handshake } from "../../machines/adapter.ts";
 import type { AgentSignal } from "../../machines/session.ts";
 import { type AgentFacts, factsOfResponse, reloadMethod } from "../../model/agent-facts.ts";
@@ -8,11 +8,12 @@ import type { Quirks } from "../../model/quirks.ts";
 import type { Job } from "../../model/commands.ts";
 import { AcpbusError, runtimeError } from "../../model/errors.ts";
 import type { ProcessExit } from "../../model/events.ts";
-import { authHint, chooseAuthMethod, limitArguments, sessionMeta } from "../../model/handshake.ts";
+import { authHint, chooseAuthMethod, limitArguments } from "../../model/handshake.ts";
 import { numericVariable, redactor } from "../../model/launch.ts";
 import { formatBytes, MAX_MESSAGE_BYTES } from "../../model/limits.ts";
 import { failed } from "../../model/outcome.ts";
-import { PRODUCT } from "../../model/product.ts";
+import { isAboutLogin } from "../../model/protocol/calls.ts";
+import { initializeParams, type ProtocolVersion, requireFeature } from "../../model/protocol/capabilities.ts";
 import { failureOfAgentError } from "../../model/reply.ts";
 import { agentDirectory } from "../../model/session.ts";
 import { isObject } from "../../model/wire.ts";
@@ -21,6 +22,8 @@ import { ignoreRejection } from "../batcher.ts";
 import type { Journal } from "../journal.ts";
 import type { AgentHost } from "../services/scope.ts";
 import type { Turn } from "../turn.ts";
+import { negotiate } from "./negotiate.ts";
+import { openingParams } from "./opening.ts";
 import { AgentProcess, environmentFor } from "./process.ts";
 import { Traffic } from "./traffic.ts";
 
@@ -34,7 +37,6 @@ export interface AgentOptions {
   onOutput(): void;
 }
 
-const PROTOCOL_VERSION = 1;
 /** Some agents go on replaying history just after they have answered `session/load`. */
 const REPLAY_QUIET_MS = 100;
 const REPLAY_LIMIT_MS = 5000;
@@ -46,14 +48,15 @@ export class Agent implements AdapterPort {
   readonly launchedFor: Job;
   /** The settings that this process has been given, by key. */
   readonly applied = new Map<string, string>();
+  readonly wantedProtocol: ProtocolVersion;
   quirks: Quirks;
   facts: AgentFacts = {};
+  authMethods: AuthMethod[] = [];
   private readonly options: AgentOptions;
   private readonly traffic: Traffic;
   private process: AgentProcess;
   private connection?: AcpConnection;
   private exitListener?: (event: { type: "exited"; exit: ProcessExit }) => void;
-  private authMethods: AuthMethod[] = [];
   private sessionId?: string;
   private chunksHeard = 0;
   private exited?: Promise<void>;
@@ -61,6 +64,9 @@ export class Agent implements AdapterPort {
   constructor(options: AgentOptions) {
     const { job, journal, host } = (this.options = options);
     this.launchedFor = job;
+    // A session keeps its version until it is told another.
+    this.wantedProtocol =
+      job.options.protocol ?? job.caller.protocol ?? (journal.state.facts.protocolVersion === 2 ? 2 : 1);
     this.quirks = quirksOf(job.caller.argv);
     this.process = new AgentProcess(host.nursery);
     this.traffic = new Traffic({
@@ -121,27 +127,23 @@ export class Agent implements AdapterPort {
   };
 
   initialize = async (): Promise<Handshake> => {
-    const { caller, options } = this.launchedFor;
-    const answer = (await this.request("initialize", {
-      protocolVersion: PROTOCOL_VERSION,
-      clientCapabilities: { fs: { readTextFile: options.fs, writeTextFile: options.fs }, terminal: options.terminal },
-      clientInfo: PRODUCT,
-    })) as InitializeResponse | null;
-    if (answer?.protocolVersion !== PROTOCOL_VERSION) {
-      throw runtimeError(
-        "PROTOCOL_UNSUPPORTED",
-        `The agent speaks ACP version ${answer?.protocolVersion}, not ${PROTOCOL_VERSION}.`,
-      );
-    }
-    const { agentInfo, agentCapabilities, authMethods } = answer;
+    const job = this.launchedFor;
+    const { caller, options } = job;
+    const { protocolVersion, agentInfo, agentCapabilities, authMethods, _meta } = await negotiate(
+      this.wantedProtocol,
+      (version) => this.request("initialize", initializeParams(version, job)),
+    );
+    if (protocolVersion < this.wantedProtocol) this.notice("The agent does not speak ACP v2, so v1 is used.");
     this.quirks = quirksOf(caller.argv, agentInfo?.name, agentInfo?.version);
     this.authMethods = Array.isArray(authMethods) ? authMethods : [];
     this.learn({
       name: agentInfo?.name,
       version: agentInfo?.version,
-      protocolVersion: PROTOCOL_VERSION,
+      protocolVersion,
       capabilities: agentCapabilities ?? {},
+      steers: isObject(_meta?.steering) && _meta.steering.supported === true,
     });
+    if (job.kind === "call" && isAboutLogin(job.call)) return { canReload: false };
     const authMethod = chooseAuthMethod(this.authMethods, caller, this.quirks);
     const lacksCredentials = options.authPolicy === "fail" && this.authMethods.length > 0 && !authMethod;
     const message = "The agent offers authentication, and no credentials for it are configured.";
@@ -159,9 +161,15 @@ export class Agent implements AdapterPort {
   }
 
   createConversation = async (): Promise<void> => {
-    const response = await this.request("session/new", this.sessionParams());
+    const { forkOf } = this.options.journal.state.spec;
+    if (forkOf) requireFeature(this.facts, "fork");
+    const method = forkOf ? "session/fork" : "session/new";
+    // What an agent sends of the copied history is in the log already.
+    this.traffic.replaying = forkOf !== undefined;
+    const response = await this.request(method, { sessionId: forkOf, ...this.sessionParams() });
+    this.traffic.replaying = false;
     if (!isObject(response) || typeof response.sessionId !== "string") {
-      throw runtimeError("AGENT_STARTUP_FAILED", "The agent answered session/new without a session id.");
+      throw runtimeError("AGENT_STARTUP_FAILED", `The agent answered ${method} without a session id.`);
     }
     this.opened(response.sessionId, response);
   };
@@ -179,7 +187,18 @@ export class Agent implements AdapterPort {
     }
   };
 
+  async setTitle(wanted: string): Promise<void> {
+    requireFeature(this.facts, "title");
+    const response = await this.inSession("session/set_title", { title: wanted });
+    this.learn({ title: isObject(response) && typeof response.title === "string" ? response.title : wanted });
+  }
+
+  get isPrompting(): boolean {
+    return this.connection!.edge.isPrompting;
+  }
+
   closeInput = async (): Promise<void> => {
+    this.connection?.withdrawRequests();
     await this.process.closeInput({ commandsFirst: this.cleanUpMs !== undefined });
     await this.exited;
   };
@@ -206,6 +225,7 @@ export class Agent implements AdapterPort {
 
   end(): void {
     this.traffic.turn?.gate.close("over");
+    this.connection?.withdrawRequests();
     this.traffic.endTurn();
   }
 
@@ -256,18 +276,16 @@ export class Agent implements AdapterPort {
     this.chunksHeard++;
     this.traffic.received(frames);
     this.options.onOutput();
-    if (!this.connection?.isAwaiting) signal({ type: "activity" });
+    if (!this.connection?.edge.isAwaiting) signal({ type: "activity" });
     if (journal.congested) this.process.pauseUntil(journal.commit());
   }
 
-  private sessionParams() {
-    const { caller } = this.launchedFor;
-    const { spec } = this.options.journal.state;
-    return {
-      cwd: agentDirectory(spec),
-      mcpServers: caller.mcpServers,
-      _meta: sessionMeta(spec.options, caller, this.quirks),
-    };
+  notice = (text: string): void => {
+    this.options.journal.append({ type: "agent.notice", requestId: this.traffic.turn!.job.requestId, text });
+  };
+
+  private sessionParams(): object {
+    return openingParams(this.options.journal.state.spec, this.launchedFor.caller, this);
   }
 
   private opened(acpSessionId: string, response: unknown): void {

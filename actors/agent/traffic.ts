@@ -1,7 +1,8 @@
-import type { SessionUpdate, ToolCallUpdate } from "@agentclientprotocol/sdk";
+import type { ToolCallUpdate } from "@agentclientprotocol/sdk";
 import { type AgentFacts, factsOfUpdate } from "../../model/agent-facts.ts";
 import type { WireEvent } from "../../model/events.ts";
-import { isObject, type RpcMessage, updateOf, wireEvent } from "../../model/wire.ts";
+import { isFinished } from "../../model/tool-calls.ts";
+import { isObject, type RpcMessage, type Update, updateOf, wireEvent } from "../../model/wire.ts";
 import type { Frame } from "../../transport/acp/connection.ts";
 import type { Journal } from "../journal.ts";
 import type { Turn } from "../turn.ts";
@@ -19,6 +20,13 @@ const CONVERSATION_UPDATES = new Set([
   "tool_call",
   "tool_call_update",
   "plan",
+  "plan_update",
+  "compaction_update",
+  "compaction_summary_chunk",
+  "subagent_update",
+  "subagent_activity",
+  "session_message",
+  "session_message_chunk",
 ]);
 const MAX_CARRIED_TOOLS = 1000;
 
@@ -58,7 +66,7 @@ export class Traffic {
       }
       run.push(frame);
       // Decided here, in wire order: the rest of this very chunk is already out of turn.
-      if (frame.answers === "session/prompt" && !frame.message.error && this.turn?.settleMs === 0)
+      if (frame.answers === "session/prompt" && endsTurn(frame.message) && this.turn?.settleMs === 0)
         this.turn.phase = "over";
     }
     this.record("agent", run, runOwner);
@@ -92,11 +100,11 @@ export class Traffic {
     return turn?.job.kind === "prompt" && turn.phase !== "over" ? turn.job.requestId : undefined;
   }
 
-  private credit(update: SessionUpdate): string | undefined {
+  private credit(update: Update): string | undefined {
     if (update.sessionUpdate === "tool_call") this.carriedTools.delete(update.toolCallId);
     if (update.sessionUpdate === "tool_call_update" && this.carriedTools.has(update.toolCallId)) {
       const owner = this.carriedTools.get(update.toolCallId);
-      if (update.status === "completed" || update.status === "failed") this.carriedTools.delete(update.toolCallId);
+      if (isFinished(update)) this.carriedTools.delete(update.toolCallId);
       return owner;
     }
     // Before its prompt is sent, a turn has no output: this is left over from an earlier one.
@@ -108,6 +116,10 @@ export class Traffic {
     this.options.journal.append(wireEvent(from, frames, requestId));
   }
 }
+
+/** An error may be retried, and v2 answers a prompt that steers with only the id of its message. */
+const endsTurn = ({ error, result }: RpcMessage) =>
+  !error && !(isObject(result) && "messageId" in result && !result.stopReason);
 
 function withoutMcpSecrets(message: RpcMessage): RpcMessage {
   const { params } = message;

@@ -6,6 +6,7 @@ import { AcpbusError, runtimeError, usageError } from "../../model/errors.ts";
 import { offerRefusal, refusalOf } from "../../model/farm/offer.ts";
 import { MAX_TIMER_MS } from "../../model/limits.ts";
 import { NON_INTERACTIVE_POLICIES, PERMISSION_MODES } from "../../model/permissions.ts";
+import { type AgentCall, isAboutLogin } from "../../model/protocol/calls.ts";
 import { isRestricted } from "../../model/rules/binding.ts";
 import { policySchema } from "../../model/rules/schema.ts";
 import { checked } from "../../model/schemas.ts";
@@ -25,10 +26,12 @@ const optionsSchema = z.object({
     waitMs: z.optional(ms),
     policy: z.optional(policySchema),
     asks: z.optional(z.enum(["undecided", "all"])),
+    elicits: z.optional(z.boolean()),
     asker: z.optional(z.object({ pulse: z.string() })),
   }),
   fs: z.boolean(),
   terminal: z.boolean(),
+  protocol: z.optional(z.literal([1, 2])),
   authPolicy: z.enum(["skip", "fail"]),
   ttlMs: ms,
   timeoutMs: z.optional(ms),
@@ -47,12 +50,16 @@ export async function admitRemote(
   const refuse = (problem: string, hint: string, detailCode: string) =>
     new AcpbusError(offerRefusal(`${label} ${problem}.`, hint, detailCode));
   const cwd = realPath(spec.cwd, home);
-  const refusal = refusalOf(
-    label,
-    offered?.offer && { ...offered.offer, roots: offered.offer.roots.map((root) => realPath(root, home)) },
-    { agent: spec.agent, cwd },
-  );
-  if (refusal) throw new AcpbusError(refusal);
+  const realOffer = offered?.offer && {
+    ...offered.offer,
+    roots: offered.offer.roots.map((root) => realPath(root, home)),
+  };
+  for (const directory of [spec.cwd, ...(spec.options?.directories ?? [])]) {
+    const refusal = refusalOf(label, realOffer, { agent: spec.agent, cwd: realPath(directory, home) });
+    if (refusal) throw new AcpbusError(refusal);
+  }
+  if (work.kind === "call" && isAboutLogin(work.call))
+    throw refuse("keeps its agents' logins to itself", "Run the command on that host.", "AUTH_NOT_OFFERED");
   const { offer, disableExec, launch, policyAt } = offered!;
   if (!existsSync(cwd))
     throw runtimeError("CWD_MISSING", `${label} has no directory ${spec.cwd}.`, "Make it there, or check --cwd.");
@@ -71,12 +78,15 @@ export async function admitRemote(
   const { caller, settleMs } = await launch(spec.agent);
   return {
     ...work,
-    // The agent's list also holds the host's own conversations, so it is always narrowed to an offered directory.
-    ...(work.kind === "list" && { cwd: spec.cwd }),
+    // The agent also holds the host's own conversations, so a call is always narrowed to an offered directory.
+    ...(work.kind === "call" && { call: narrowed(work.call, spec.cwd) }),
     caller,
     options: { ...options, settleMs: options.settleMs ?? settleMs, permissions: { ...options.permissions, ceiling } },
   };
 }
+
+const narrowed = (call: AgentCall, cwd: string): AgentCall =>
+  call.name === "list" ? { ...call, cwd } : call.name === "delete" ? { ...call, ifListedIn: cwd } : call;
 
 /** A link inside a root may lead out of it, and a root may itself be a link. */
 export const realPath = (path: string, home: Home): string =>

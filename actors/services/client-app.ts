@@ -1,6 +1,7 @@
 import { client, type ClientApp, RequestError } from "@agentclientprotocol/sdk";
+import { offers } from "../../model/protocol/capabilities.ts";
 import { readTextFile, writeTextFile } from "./files.ts";
-import { answerPermissionRequest } from "./permissions.ts";
+import { answerElicitation, answerPermissionRequest } from "./permissions.ts";
 import type { ServiceScope } from "./scope.ts";
 import { Terminals } from "./terminals.ts";
 
@@ -9,27 +10,28 @@ export function clientApp(scope: ServiceScope): ClientApp {
   const terminals = new Terminals(scope);
   // Checked on each call, because a turn can switch a capability off on an agent that was offered it.
   const given =
-    <Params, Result>(capability: "fs" | "terminal", handle: (params: Params) => Result) =>
-    ({ method, params }: { method: string; params: Params }) => {
-      if (!scope.turn().job.options[capability]) throw RequestError.methodNotFound(method);
-      return handle(params);
+    <Params, Result>(capability: "fs" | "terminal", handle: (params: Params, signal: AbortSignal) => Result) =>
+    ({ method, params, signal }: { method: string; params: Params; signal: AbortSignal }) => {
+      if (!offers(scope.turn().job, capability)) throw RequestError.methodNotFound(method);
+      return handle(params, signal);
     };
   return client()
-    .onRequest("session/request_permission", ({ params }) => answerPermissionRequest(scope, params))
+    .onRequest("session/request_permission", ({ params, signal }) => answerPermissionRequest(scope, params, signal))
+    .onRequest("elicitation/create", ({ params, signal }) => answerElicitation(scope, params, signal))
     .onRequest(
       "fs/read_text_file",
-      given("fs", (params) => readTextFile(scope, params)),
+      given("fs", (params, signal) => readTextFile(scope, params, signal)),
     )
     .onRequest(
       "fs/write_text_file",
-      given("fs", (params) => writeTextFile(scope, params)),
+      given("fs", (params, signal) => writeTextFile(scope, params, signal)),
     )
     .onRequest(
       "terminal/create",
-      given("terminal", (params) => terminals.create(params)),
+      given("terminal", (params, signal) => terminals.create(params, signal)),
     )
     .onRequest("terminal/output", ({ params }) => terminals.output(params.terminalId))
-    .onRequest("terminal/wait_for_exit", ({ params }) => terminals.waitForExit(params.terminalId))
+    .onRequest("terminal/wait_for_exit", ({ params, signal }) => terminals.waitForExit(params.terminalId, signal))
     .onRequest("terminal/kill", ({ params }) => terminals.kill(params.terminalId))
     .onRequest("terminal/release", ({ params }) => terminals.release(params.terminalId))
     .onRequest("*", ({ method }) => {

@@ -15,14 +15,20 @@ const SAFELY = constants.O_NOFOLLOW | constants.O_NONBLOCK;
 export async function readTextFile(
   scope: ServiceScope,
   { path, line, limit }: ReadTextFileRequest,
+  signal: AbortSignal,
 ): Promise<{ content: string }> {
   const real = confine(scope.turn().gate.place, path);
-  await requirePermission(scope, "fs/read_text_file", {
-    kind: "read",
-    title: `read ${path}`,
-    input: { path },
-    paths: [path],
-  });
+  await requirePermission(
+    scope,
+    "fs/read_text_file",
+    {
+      kind: "read",
+      title: `read ${path}`,
+      input: { path },
+      paths: [path],
+    },
+    { signal },
+  );
   requireUnmoved(scope, path, real);
   let content: string;
   try {
@@ -42,7 +48,11 @@ export async function readTextFile(
   };
 }
 
-export async function writeTextFile(scope: ServiceScope, { path, content }: WriteTextFileRequest): Promise<void> {
+export async function writeTextFile(
+  scope: ServiceScope,
+  { path, content }: WriteTextFileRequest,
+  signal: AbortSignal,
+): Promise<void> {
   const real = confine(scope.turn().gate.place, path);
   const preview = async () => [
     { type: "diff" as const, path, oldText: await readText(real).catch(() => null), newText: content },
@@ -51,7 +61,7 @@ export async function writeTextFile(scope: ServiceScope, { path, content }: Writ
     scope,
     "fs/write_text_file",
     { kind: "edit", title: `write ${path}`, input: { path }, paths: [path] },
-    preview,
+    { preview, signal },
   );
   requireUnmoved(scope, path, real);
   const flag = constants.O_WRONLY | constants.O_CREAT | SAFELY;

@@ -1,12 +1,19 @@
-import type { RequestPermissionRequest, RequestPermissionResponse } from "@agentclientprotocol/sdk";
+import type {
+  CreateElicitationRequest,
+  CreateElicitationResponse,
+  RequestPermissionRequest,
+  RequestPermissionResponse,
+} from "@agentclientprotocol/sdk";
+import type { Elicitation } from "../../model/elicitation.ts";
 import { type Action, allows, responseFor, toolNameOf } from "../../model/permissions.ts";
 import { actionOf } from "../../model/rules/action.ts";
-import type { Preview } from "../gate.ts";
+import type { Asking } from "../gate.ts";
 import type { ServiceScope } from "./scope.ts";
 
 export async function answerPermissionRequest(
   scope: ServiceScope,
   request: RequestPermissionRequest,
+  signal: AbortSignal,
 ): Promise<RequestPermissionResponse> {
   const { toolCall, options } = request;
   const quirks = scope.quirks();
@@ -16,9 +23,11 @@ export async function answerPermissionRequest(
   // The request may hold only what has changed since the tool call was announced.
   const announced = tracker.openTools.get(toolCall.toolCallId);
   const action = actionOf(toolCall, quirks, announced);
-  const { answer, by, escalated } = await gate.authorize(action, request, async () =>
-    toolCall.content?.length ? toolCall.content : announced?.content,
-  );
+  const { answer, by, escalated } = await gate.authorize(action, {
+    request,
+    signal,
+    preview: async () => (toolCall.content?.length ? toolCall.content : announced?.content),
+  });
   const response = responseFor(answer, options, quirks.preferredRejections);
   return escalated
     ? { ...response, _meta: { acpx: { permissionEscalation: escalation(request, action, by.detail) } } }
@@ -30,10 +39,24 @@ export async function requirePermission(
   scope: ServiceScope,
   method: string,
   action: Action,
-  preview?: Preview,
+  asking: Asking,
 ): Promise<void> {
-  if (!allows((await scope.turn().gate.authorize(action, undefined, preview)).answer))
-    throw new Error(`Permission denied for ${method}`);
+  const { answer } = await scope.turn().gate.authorize(action, asking);
+  asking.signal?.throwIfAborted();
+  if (!allows(answer)) throw new Error(`Permission denied for ${method}`);
+}
+
+export async function answerElicitation(
+  scope: ServiceScope,
+  request: CreateElicitationRequest,
+  signal: AbortSignal,
+): Promise<CreateElicitationResponse> {
+  if (request.mode !== "form" && request.mode !== "url") return { action: "decline" };
+  const { message, requestedSchema, url } = request as Elicitation;
+  const asked = request.mode === "form" ? { message, requestedSchema } : { message, url };
+  const { answer, content } = await scope.turn().gate.elicit(asked, signal);
+  if (allows(answer)) return { action: "accept", content: request.mode === "form" ? content : undefined };
+  return { action: answer === "cancel" ? "cancel" : "decline" };
 }
 
 function escalation({ sessionId, toolCall }: RequestPermissionRequest, action: Action, key = "") {

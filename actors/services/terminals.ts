@@ -38,13 +38,10 @@ export class Terminals {
     this.scope = scope;
   }
 
-  async create({
-    command,
-    args = [],
-    env = [],
-    cwd,
-    outputByteLimit,
-  }: CreateTerminalRequest): Promise<{ terminalId: string }> {
+  async create(
+    { command, args = [], env = [], cwd, outputByteLimit }: CreateTerminalRequest,
+    signal: AbortSignal,
+  ): Promise<{ terminalId: string }> {
     const { scope } = this;
     const { nursery } = scope.host;
     const directory = cwd ? confine(scope.turn().gate.place, cwd) : scope.cwd;
@@ -56,13 +53,18 @@ export class Terminals {
       .filter(({ name }) => !COSMETIC_VARIABLES.has(name))
       .map(({ name, value }) => `${shellQuote(name)}=${shellQuote(value)}`);
     const line = assignments.length > 0 ? [...assignments, ...argv.map(shellQuote)].join(" ") : title;
-    await requirePermission(scope, "terminal/create", {
-      kind: "execute",
-      title,
-      input: { command: line },
-      command: line,
-      cwd: directory,
-    });
+    await requirePermission(
+      scope,
+      "terminal/create",
+      {
+        kind: "execute",
+        title,
+        input: { command: line },
+        command: line,
+        cwd: directory,
+      },
+      { signal },
+    );
 
     const ceiling = numericVariable(scope.env, "TERMINAL_MAX_OUTPUT_BYTES") || MAX_OUTPUT_BYTES;
     const output = new OutputTail(Math.min(outputByteLimit ?? DEFAULT_OUTPUT_BYTES, ceiling, MAX_OUTPUT_BYTES));
@@ -75,11 +77,11 @@ export class Terminals {
     });
     scope.tree.groups.add(child.pid!);
     for (const pipe of [child.stdout!, child.stderr!]) pipe.on("data", (chunk: Buffer) => output.push(chunk));
-    const exited = outputEnded(child).then(({ code, signal }) => {
+    const exited = outputEnded(child).then((exit) => {
       // Its group id may now be reused. What it left running still carries the tree's marker.
       scope.tree.groups.delete(child.pid!);
       nursery.forget(tree);
-      return (terminal.exitStatus = { exitCode: code, signal });
+      return (terminal.exitStatus = { exitCode: exit.code, signal: exit.signal });
     });
     const terminal: Terminal = { tree, output, exited };
     const terminalId = `terminal-${++this.serial}`;
@@ -92,8 +94,12 @@ export class Terminals {
     return { ...output.read(), exitStatus };
   }
 
-  waitForExit(terminalId: string): Promise<TerminalExitStatus> {
-    return this.find(terminalId).exited;
+  waitForExit(terminalId: string, signal: AbortSignal): Promise<TerminalExitStatus> {
+    const { exited } = this.find(terminalId);
+    return new Promise((resolve, reject) => {
+      signal.addEventListener("abort", () => reject(signal.reason));
+      exited.then(resolve, reject);
+    });
   }
 
   async kill(terminalId: string): Promise<void> {

@@ -147,13 +147,13 @@ export class BusBackend implements SessionBackend {
 
   /** Drops a repeat: a client's second try, or a request whose end was stored just before a crash. */
   private async admit(stored: InboxEntry): Promise<Entry | undefined> {
-    const { requestId, seq, command, timeoutMs, at } = stored;
+    const { requestId, seq, command, at } = stored;
     if (this.pending.has(requestId)) return void (await this.inbox.remove(seq));
     // Only the head of the queue is kept in memory.
     this.pending.set(requestId, { seq, hasBody: !command, entry: this.pending.size < 2 ? stored : undefined });
     if (await this.hasEnded(stored)) return void (await this.remove(requestId));
     return isWork(stored)
-      ? workEntry(requestId, stored.kind, timeoutMs, this.options.site.now() - at)
+      ? workEntry(requestId, stored, this.options.site.now() - at)
       : ({ ...command, requestId } as Entry);
   }
 

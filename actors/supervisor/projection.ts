@@ -31,7 +31,9 @@ export class Projection {
     if (ends.length === 0) return;
     // A command, or a turn that was withdrawn from the queue, has nothing but its end.
     const start = (requestId: string) => (lastTurn?.requestId === requestId ? lastTurn.firstSeq : record.firstSeq);
-    const saves = ends.map(({ requestId }) => this.index.saveTurn(sessionKey(spec), requestId, start(requestId)));
+    const saves = ends.map(({ requestId, outcome }) =>
+      this.index.saveTurn(sessionKey(spec), requestId, start(outcome.steeredInto ?? requestId)),
+    );
     this.turns = Promise.all([this.turns, ...saves]).then(() => undefined);
     this.turns.catch(this.onError);
   }

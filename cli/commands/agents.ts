@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import { findExecutable, installedLaunch } from "../../client/agents.ts";
+import { installedLaunch } from "../../client/agents.ts";
+import { findExecutable } from "../../transport/system/executable.ts";
 import { agentRow, AGENTS, DEMO_AGENT, howToInstall, packagesFor } from "../../model/agents.ts";
 import { joinCommandLine } from "../../model/command-line.ts";
 import type { Context } from "../context.ts";
@@ -28,7 +29,8 @@ export function describeAgent(context: Context, name: string) {
   const agent = context.agentNamed(name);
   const { PATH = "" } = process.env;
   const argv = installedLaunch(agent, context.home, PATH)?.argv;
-  const row = agent.argv ? undefined : agentRow(agent.key);
+  const isConfigured = Boolean(agent.argv ?? agent.remote);
+  const row = isConfigured ? undefined : agentRow(agent.key);
   const program = argv?.[0] ?? "";
   const installed = program.includes("/")
     ? existsSync(resolve(context.cwd, program))
@@ -37,8 +39,8 @@ export function describeAgent(context: Context, name: string) {
   return {
     name,
     installed,
-    source: agent.argv ? "config" : agent.key === DEMO_AGENT ? "scripted" : "built-in",
-    command: joinCommandLine(argv ?? row!.argv),
+    source: isConfigured ? "config" : agent.key === DEMO_AGENT ? "scripted" : "built-in",
+    command: agent.remote ? agent.key : joinCommandLine(argv ?? row!.argv),
     installsItself: row !== undefined && packagesFor(row, process.version) !== undefined,
     install: installed ? undefined : install,
   };

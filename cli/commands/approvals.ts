@@ -1,12 +1,16 @@
 import { answerApproval, pendingApprovals } from "../../client/approvals.ts";
 import type { Answer } from "../../model/commands.ts";
+import { usageError } from "../../model/errors.ts";
 import { publicId } from "../../model/ids.ts";
 import { describeDecider } from "../../model/permissions.ts";
 import { isoTime } from "../../model/time.ts";
+import { isObject } from "../../model/wire.ts";
 import { LogReader } from "../../transport/bus/log.ts";
+import { assignment } from "../arguments.ts";
 import { answerer } from "../ask.ts";
 import type { Context } from "../context.ts";
 import { busesInView, exactSession } from "../find-session.ts";
+import { jsonInput } from "../json-input.ts";
 import { clipped, inertLine } from "../render/inert.ts";
 import { describeQuestion } from "../render/question.ts";
 import { table } from "../render/table.ts";
@@ -31,7 +35,13 @@ export async function list(context: Context): Promise<void> {
   ]);
   await context.output.result({
     json: waiting.map(
-      ({ question: { id, kind, title, paths, command, input, preview }, session, requestId, askedAt, on }) => ({
+      ({
+        question: { id, kind, title, paths, command, input, preview, elicitation },
+        session,
+        requestId,
+        askedAt,
+        on,
+      }) => ({
         id,
         kind,
         title,
@@ -39,6 +49,7 @@ export async function list(context: Context): Promise<void> {
         command,
         input,
         content: preview,
+        elicitation,
         askedAt: isoTime(askedAt),
         requestId: publicId(requestId),
         session: session.id,
@@ -58,8 +69,19 @@ export const deny = (context: Context): Promise<void> => give(context, "reject_o
 
 async function give(context: Context, answer: Answer, decision: string): Promise<void> {
   const id = context.args[0]!.trim();
-  await answerApproval(await context.buses(), id, answer, answerer("approvals"));
+  await answerApproval(await context.buses(), id, {
+    answer,
+    who: answerer("approvals"),
+    fields: await fieldsOf(context),
+  });
   await context.output.result({ json: { action: "approval_answered", id, decision }, text: `${decision} ${id}` });
+}
+
+async function fieldsOf({ flags }: Context): Promise<Record<string, unknown> | undefined> {
+  if (flags.answer) return Object.fromEntries(flags.answer.map((pair) => assignment("answer", pair)));
+  const given = await jsonInput(flags);
+  if (given === undefined || isObject(given)) return given;
+  throw usageError("A form's answers are a JSON object, with a key for each field.");
 }
 
 export async function log(context: Context): Promise<void> {

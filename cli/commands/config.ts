@@ -1,8 +1,9 @@
 import { join } from "node:path";
 import { usageError } from "../../model/errors.ts";
 import { chooseBus } from "../../model/farm/outside-bus.ts";
+import { publicAddress } from "../../model/remote-agent.ts";
 import { makePrivateDirectory, writePrivateFile } from "../../transport/system/home.ts";
-import { DEFAULTS } from "../config/config.ts";
+import { DEFAULTS, type Values } from "../config/config.ts";
 import { grantTrust } from "../config/trust.ts";
 import type { Context } from "../context.ts";
 
@@ -11,6 +12,7 @@ export async function show({ config: { values, global, project }, output }: Cont
   const { auth, mcpServers: _, bus, webhooks, ...shown } = values;
   const json = {
     ...shown,
+    agents: Object.fromEntries(Object.entries(shown.agents).map(([name, agent]) => [name, withoutSecrets(agent)])),
     bus: chooseBus(undefined, {}, bus)?.servers,
     webhooks: webhooks?.map(({ url, events }) => ({ origin: new URL(url).origin, events })),
     authMethods: Object.keys(auth).sort(),
@@ -19,6 +21,12 @@ export async function show({ config: { values, global, project }, output }: Cont
   };
   const text = JSON.stringify(json, null, 2);
   await output.result({ json, text, quiet: text });
+}
+
+function withoutSecrets({ url, headers, env, ...agent }: Values["agents"][string]): object {
+  const names = (secrets?: object) =>
+    secrets && Object.fromEntries(Object.keys(secrets).map((name) => [name, "[redacted]"]));
+  return { ...agent, url: url && publicAddress({ url }), headers: names(headers), env: names(env) };
 }
 
 export async function init({ home, config: { global }, output }: Context): Promise<void> {

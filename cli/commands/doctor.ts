@@ -1,7 +1,8 @@
 import { existsSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { agentByName, findExecutable, installedLaunch } from "../../client/agents.ts";
+import { agentByName, installedLaunch } from "../../client/agents.ts";
+import { findExecutable } from "../../transport/system/executable.ts";
 import { runTrial } from "../../client/compare.ts";
 import { checkedPrompt, prepareWork } from "../../client/work.ts";
 import { DEMO_AGENT } from "../../model/agents.ts";

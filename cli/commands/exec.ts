@@ -1,5 +1,6 @@
 import { withOneShot } from "../../client/one-shot.ts";
-import { AcpbusError, usageError } from "../../model/errors.ts";
+import { AcpbusError } from "../../model/errors.ts";
+import { assignment } from "../arguments.ts";
 import type { Context } from "../context.ts";
 import { readPrompt } from "../prompt-input.ts";
 import { EXIT_INTERRUPTED, showTurn } from "../show-turn.ts";
@@ -11,7 +12,9 @@ export async function exec(context: Context): Promise<number> {
   const settings = {
     model: options.model,
     budget: budgetOf(context),
-    options: Object.fromEntries((context.flags["config-option"] ?? []).map(parseOption)),
+    options: Object.fromEntries(
+      (context.flags["config-option"] ?? []).map((pair) => assignment("config-option", pair)),
+    ),
   };
   const prompt = await readPrompt(context, context.args);
   const work = await workFor(context, { interactive: true });
@@ -39,10 +42,4 @@ export function requireExec(context: Context): void {
   }
   if (own.disableExec) context.requireTrust("switches `disableExec` off");
   requireDirectory(context);
-}
-
-function parseOption(assignment: string): [string, string] {
-  const [, key, value] = /^([^=]+)=(.+)$/s.exec(assignment) ?? [];
-  if (!key || !value) throw usageError(`--config-option must be key=value, not "${assignment}".`);
-  return [key.trim(), value.trim()];
 }

@@ -25,6 +25,7 @@ export async function prompt(context: Context): Promise<number | void> {
   const command: Command = {
     kind: "prompt",
     prompt: blocks,
+    steer: flags.steer,
     settings: model || budget ? { model, budget } : undefined,
     ...work,
   };

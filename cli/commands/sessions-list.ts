@@ -18,7 +18,7 @@ export async function list(context: Context): Promise<void> {
     for (const state of await sessions.list(({ spec }) => spec.agent === agent.key))
       found.push({ state, connection: sessions.connection });
   const states = found.map(({ state }) => state);
-  const wantsAgent = flags.cursor !== undefined || flags["filter-cwd"] !== undefined;
+  const wantsAgent = flags.cursor !== undefined || flags["filter-cwd"] !== undefined || flags.all;
   // An agent is not started, much less installed, only to learn again that it has no list.
   const known = states[0]?.facts.capabilities;
   const mayList =
@@ -27,7 +27,7 @@ export async function list(context: Context): Promise<void> {
     (!known || known.sessionCapabilities?.list);
   if (!flags.local && (wantsAgent || mayList) && (await listFromAgent(context))) return;
   if (wantsAgent)
-    throw usageError("--cursor and --filter-cwd need an agent that can list its sessions, and this one cannot.");
+    throw usageError("--cursor, --filter-cwd and --all need an agent that can list its sessions, and this one cannot.");
 
   if (context.output.format === "json") {
     // A record at a time, since each holds its whole conversation.
@@ -50,7 +50,11 @@ export async function list(context: Context): Promise<void> {
 async function listFromAgent(context: Context): Promise<boolean> {
   const { cursor, "filter-cwd": filter } = context.flags;
   const cwd = filter === undefined ? undefined : resolve(context.cwd, filter);
-  const command = { kind: "list", cursor, cwd, ...(await workFor(context)) } as const;
+  const command = {
+    kind: "call",
+    call: { name: "list", cursor, cwd, all: context.flags.all },
+    ...(await workFor(context)),
+  } as const;
   const { withOneShot } = await import("../../client/one-shot.ts");
   // Another host lists only within a directory that it offers.
   const spec = { agent: context.agent.key, cwd: (context.flags.on !== undefined && cwd) || context.cwd };

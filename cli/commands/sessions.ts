@@ -57,6 +57,7 @@ function openingOf(context: Context): Opening {
     onEvents: (events) =>
       events.forEach((event) => {
         if (event.type === "agent.stderr") context.output.stderr(inert(event.text));
+        else if (event.type === "agent.notice") context.output.note(event.text);
         else if (event.type === "agent.deferred") context.output.progress(WAITING_FOR_SLOT);
       }),
   };

@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { McpServer } from "@agentclientprotocol/sdk";
-import { agentByCommand, agentByName, type AgentChoice } from "../../client/agents.ts";
+import { agentByCommand, agentByName, agentByUrl } from "../../client/agents.ts";
 import { DEFAULT_TTL_MS } from "../../client/work.ts";
-import { canonicalAgentName, DEFAULT_AGENT } from "../../model/agents.ts";
+import { type AgentChoice, canonicalAgentName, DEFAULT_AGENT } from "../../model/agents.ts";
 import { splitCommandLine } from "../../model/command-line.ts";
 import { DEFAULT_QUEUE_DEPTH, MIB } from "../../model/limits.ts";
 import { combinePolicies } from "../../model/permissions.ts";
@@ -78,7 +78,8 @@ export async function readProjectLayer(directory: string): Promise<Layer> {
 export function configuredAgent({ agents }: Values, name: string): AgentChoice & { settleMs?: number } {
   const key = canonicalAgentName(name);
   if (!Object.hasOwn(agents, key)) return agentByName(name);
-  const { argv, command = "", args, env, protocol, settleMs } = agents[key]!;
+  const { argv, command = "", args, env, protocol, settleMs, url, ...grants } = agents[key]!;
+  if (url) return { ...agentByUrl({ url, ...grants }), env, protocol, settleMs };
   return {
     ...agentByCommand(argv ?? (args ? [command, ...args] : splitCommandLine(command))),
     env,

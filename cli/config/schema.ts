@@ -1,5 +1,6 @@
 import * as z from "zod/mini";
 import { NON_INTERACTIVE_POLICIES, PERMISSION_MODES } from "../../model/permissions.ts";
+import { isAgentUrl } from "../../model/remote-agent.ts";
 import { policySchema } from "../../model/rules/schema.ts";
 import { described, text } from "../../model/schemas.ts";
 import { hostKeys } from "./host-schema.ts";
@@ -28,6 +29,12 @@ const agent = z
     argv: described("The executable and its arguments.", z.array(z.string()).check(z.minLength(1))),
     command: described("A whole command line, or with `args` the executable alone.", text),
     args: described("Arguments for `command`.", z.array(z.string())),
+    url: described("The address of a remote agent: ws, wss, http or https.", text),
+    headers: described("Sent to a remote agent with each connection.", z.record(z.string(), z.string())),
+    fs: described("Lets a remote agent read and write files here.", z.boolean()),
+    terminal: described("Lets a remote agent run commands here.", z.boolean()),
+    mcpServers: described("Sends a remote agent the MCP servers, with their secrets.", z.boolean()),
+    insecure: described("Allows plain text to a remote agent off loopback.", z.boolean()),
     env: described("Variables that are added to its environment.", z.record(z.string(), z.string())),
     protocol: described("The ACP version to speak with it.", z.literal([1, 2])),
     settleMs: described(
@@ -36,7 +43,19 @@ const agent = z
     ),
   })
   .check(
-    z.refine(({ argv, command, args }) => (argv ? !command && !args : command), 'needs either "argv" or "command"'),
+    z.refine(
+      ({ argv, command, args, url }) => [argv, command, url].filter(Boolean).length === 1 && (!args || command),
+      'needs either "argv", "command" or "url"',
+    ),
+    z.refine(
+      ({ url }) => url === undefined || (isAgentUrl(url) && URL.canParse(url)),
+      '"url" must be a ws, wss, http or https address',
+    ),
+    z.refine(
+      ({ url, headers, fs, terminal, mcpServers, insecure }) =>
+        url || (headers ?? fs ?? terminal ?? mcpServers ?? insecure) === undefined,
+      '"headers", "fs", "terminal", "mcpServers" and "insecure" go only with "url"',
+    ),
   );
 
 export const configSchema = z.strictObject({

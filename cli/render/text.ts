@@ -1,13 +1,14 @@
-import type { SessionUpdate, ToolCallUpdate } from "@agentclientprotocol/sdk";
+import type { ToolCallUpdate } from "@agentclientprotocol/sdk";
 import type { Outcome } from "../../model/outcome.ts";
-import { updatedToolCall } from "../../model/tool-calls.ts";
-import { isObject, objectsIn, type RpcMessage, textOf, updateOf } from "../../model/wire.ts";
+import { isFinished, updatedToolCall } from "../../model/tool-calls.ts";
+import { isObject, type RpcMessage, textOf, type Update, updateOf } from "../../model/wire.ts";
+import { Asides } from "./asides.ts";
 import { inert, inertLine } from "./inert.ts";
 import { paint } from "./style.ts";
 import { describeToolCall } from "./tool-call.ts";
 
 /** The requests worth a line. An agent's own extensions are not. */
-const SHOWN_METHODS = /^(initialize|authenticate|session\/(?!prompt$)|fs\/|terminal\/)/;
+const SHOWN_METHODS = /^(initialize|authenticate|auth\/login|session\/(?!prompt$)|fs\/|terminal\/)/;
 const CLIENT_SIDE_METHODS = /^(session\/request_permission$|fs\/|terminal\/)/;
 const INTERNAL_ERROR = -32603;
 
@@ -16,6 +17,7 @@ export class TextRenderer {
   /** The agent's requests that we have yet to answer. */
   private readonly asked = new Set<RpcMessage["id"]>();
   private readonly tools = new Map<string, ToolCallUpdate>();
+  private readonly asides = new Asides();
   private pending = "";
   /** Streamed text that is still to be made inert; doing that once per batch is much cheaper. */
   private streamed = "";
@@ -45,6 +47,7 @@ export class TextRenderer {
   }
 
   end({ error, stopReason }: Outcome): string {
+    for (const lines of this.asides.remainder()) this.block(lines.join("\n"));
     if (!error) this.block(paint("dim", `[done] ${inertLine(stopReason ?? "end_turn")}`));
     else if (error.agentError) {
       this.block(
@@ -54,9 +57,10 @@ export class TextRenderer {
     return this.endLine();
   }
 
-  private update(update: SessionUpdate): void {
+  private update(update: Update): void {
     switch (update.sessionUpdate) {
       case "agent_message_chunk":
+        if (update.replaces) this.block(paint("dim", "[revised]"));
         return this.stream("reply", textOf(update.content) || describeContent(update.content));
       case "agent_thought_chunk":
         return this.stream("thought", textOf(update.content));
@@ -64,7 +68,7 @@ export class TextRenderer {
       case "tool_call_update": {
         const known = this.tools.get(update.toolCallId);
         const call = updatedToolCall(known, update);
-        const finished = call.status === "completed" || call.status === "failed";
+        const finished = isFinished(call);
         if (finished ? known?.status !== call.status : !known) this.block(describeToolCall(call, finished));
         // What has been shown is not kept.
         this.tools.set(
@@ -73,16 +77,10 @@ export class TextRenderer {
         );
         return;
       }
-      case "plan": {
-        const entries = objectsIn(update.entries);
-        return this.block(
-          [
-            paint("cyan", "[plan]"),
-            ...entries.map(({ status, content }) => `  - ${inertLine(`[${status}] ${content}`)}`),
-          ].join("\n"),
-        );
+      default: {
+        const lines = this.asides.describe(update);
+        if (lines) this.block(lines.join("\n"));
       }
-      default:
     }
   }
 

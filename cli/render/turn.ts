@@ -1,6 +1,7 @@
+import { AnswerText } from "../../model/answer-text.ts";
 import type { WireEvent } from "../../model/events.ts";
 import type { Outcome } from "../../model/outcome.ts";
-import { linesOf, mergedMessagesOf, messagesOf, replyText, type RpcMessage } from "../../model/wire.ts";
+import { isObject, mergedMessagesOf, messagesOf, rawLinesOf, type RpcMessage } from "../../model/wire.ts";
 import { inert } from "./inert.ts";
 import type { Format } from "./output.ts";
 import { ReadSuppressor } from "./suppress-reads.ts";
@@ -31,7 +32,7 @@ export function trafficRenderer(
   format: Format,
   suppressReads: boolean,
 ): (event: WireEvent) => string {
-  if (format === "json" && !suppressReads) return (event) => `${linesOf(event).join("\n")}\n`;
+  if (format === "json" && !suppressReads) return (event) => `${rawLinesOf(event).join("\n")}\n`;
   const read = format === "json" ? messagesOf : mergedMessagesOf;
   const suppressor = suppressReads ? new ReadSuppressor() : undefined;
   return (event) =>
@@ -40,15 +41,19 @@ export function trafficRenderer(
 
 /** The reply alone. In a pipe it is data, and stays exactly as the agent wrote it. */
 function quietRenderer(): MessageRenderer {
+  const { isTTY } = process.stdout;
+  /** A v2 agent may replace what it has said, so a pipe gets its answer only at the end. */
+  let held: AnswerText | undefined;
   let last = "";
+  const shown = (text: string) => ((last = text.at(-1) ?? last), isTTY ? inert(text) : text);
   const endLine = () => (last !== "" && last !== "\n" ? (last = "\n") : "");
   return {
     messages(messages) {
-      const text = replyText(messages);
-      last = text.at(-1) ?? last;
-      return process.stdout.isTTY ? inert(text) : text;
+      if (!isTTY && messages.some(({ params }) => isObject(params) && params.idempotencyKey)) held ??= new AnswerText();
+      const text = (held ?? new AnswerText()).add(messages);
+      return held ? "" : shown(text);
     },
     endLine,
-    end: ({ error }) => (last === "" && !error ? "\n" : endLine()),
+    end: ({ error }) => shown(held?.text ?? "") + (last === "" && !error ? "\n" : endLine()),
   };
 }

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { resolve } from "node:path";
 import type { Agents, Ask, Reply, SessionLog, Wanted } from "../../actors/flow/agents.ts";
+import { AnswerText } from "../../model/answer-text.ts";
 import type { Channel } from "../../model/channel.ts";
 import { joinCommandLine } from "../../model/command-line.ts";
 import type { Work } from "../../model/commands.ts";
@@ -8,7 +9,7 @@ import type { LogRecord } from "../../model/events.ts";
 import type { FlowAgent } from "../../model/flow/commands.ts";
 import type { FlowSessionBinding } from "../../model/flow/state.ts";
 import { isOpen, type SessionState, type WorktreeFate } from "../../model/session.ts";
-import { linesOf, mergedMessagesOf, replyText } from "../../model/wire.ts";
+import { linesOf, mergedMessagesOf } from "../../model/wire.ts";
 import { directoryOn } from "../directory.ts";
 import { newRequestId, perform, Request } from "../request.ts";
 import { checkedPrompt } from "../work.ts";
@@ -84,15 +85,16 @@ export class AgentSteps implements Agents {
     const request = prompt
       ? await Request.submit(channel, { kind: "prompt", prompt: checkedPrompt(prompt), ...work }, requestId)
       : await attach?.(requestId);
-    const reply = { text: "", messages: 0 };
+    const answer = new AnswerText();
+    let messages = 0;
     const outcome = await request?.follow((events) => {
       for (const event of events) {
         if (event.type !== "wire") continue;
-        reply.text += replyText(mergedMessagesOf(event));
-        reply.messages += linesOf(event).length;
+        answer.add(mergedMessagesOf(event));
+        messages += linesOf(event).length;
       }
     }, cancel);
-    return { ...reply, outcome };
+    return { text: answer.text, messages, outcome };
   }
 
   async closeSession(binding: FlowSessionBinding): Promise<WorktreeFate> {

@@ -4,7 +4,7 @@ import { AcpbusError } from "../../model/errors.ts";
 import type { FlowAgent, Launch } from "../../model/flow/commands.ts";
 import { LogReader } from "../../transport/bus/log.ts";
 import type { Home } from "../../transport/system/home.ts";
-import { agentByName, remoteAgent } from "../agents.ts";
+import { agentByName, offeredAgent } from "../agents.ts";
 import { Buses } from "../buses.ts";
 import { prepareCaller } from "../work.ts";
 import { AgentSteps, type NamedAgent } from "./agent-steps.ts";
@@ -19,7 +19,10 @@ export function agentsOnBus(home: Home, launch: Launch, cwd: string): Agents {
     if (agent.on)
       return {
         settings,
-        options: { ...options, permissions: { ...options.permissions, asks: undefined, asker: undefined } },
+        options: {
+          ...options,
+          permissions: { ...options.permissions, asks: undefined, elicits: undefined, asker: undefined },
+        },
       };
     const prepared = await prepareCaller(agent, { ...caller, home: home.root });
     return {
@@ -31,7 +34,7 @@ export function agentsOnBus(home: Home, launch: Launch, cwd: string): Agents {
 
   return new AgentSteps({
     resolve(name = launch.defaultAgent.name, on = launch.on) {
-      if (on !== undefined) return { ...remoteAgent(name), name, cwd, on };
+      if (on !== undefined) return { ...offeredAgent(name), name, cwd, on };
       const key = canonicalAgentName(name);
       const agent: FlowAgent =
         name === launch.defaultAgent.name

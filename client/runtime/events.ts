@@ -1,8 +1,8 @@
-import type { AvailableCommand, PlanEntry, SessionUpdate } from "@agentclientprotocol/sdk";
+import type { AvailableCommand, PlanEntry } from "@agentclientprotocol/sdk";
 import { factsOfUpdate } from "../../model/agent-facts.ts";
 import { summarizeInput } from "../../model/tool-calls.ts";
 import { readTokens } from "../../model/usage.ts";
-import { objectsIn, textOf } from "../../model/wire.ts";
+import { objectsIn, textOf, type Update } from "../../model/wire.ts";
 import type { AcpRuntimeCommand, AcpRuntimeEvent } from "./types.ts";
 
 export const runtimeCommand = ({ name, description, input }: AvailableCommand): AcpRuntimeCommand => ({
@@ -12,7 +12,7 @@ export const runtimeCommand = ({ name, description, input }: AvailableCommand): 
 });
 
 /** An ACP update as acpx's runtime reports it, if it does. */
-export function runtimeEvent(update: SessionUpdate): AcpRuntimeEvent | undefined {
+export function runtimeEvent(update: Update): AcpRuntimeEvent | undefined {
   const tag = update.sessionUpdate;
   switch (update.sessionUpdate) {
     case "agent_message_chunk":
@@ -39,7 +39,7 @@ export function runtimeEvent(update: SessionUpdate): AcpRuntimeEvent | undefined
       const breakdown = readTokens(update._meta?.usage) as Record<string, number> | undefined;
       return {
         type: "status",
-        text: `usage updated: ${context!.used}/${context!.size}`,
+        text: `usage updated: ${update.used}/${update.size}`,
         tag,
         ...context,
         ...(cost && { cost }),
@@ -47,7 +47,7 @@ export function runtimeEvent(update: SessionUpdate): AcpRuntimeEvent | undefined
       };
     }
     case "available_commands_update": {
-      const availableCommands = factsOfUpdate(update)!.commands!.map(runtimeCommand);
+      const availableCommands = objectsIn<AvailableCommand>(update.availableCommands).map(runtimeCommand);
       return {
         type: "status",
         text: `available commands updated (${availableCommands.length})`,

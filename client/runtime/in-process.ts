@@ -92,7 +92,7 @@ export class AcpxRuntime extends Runtime {
     const hook = processLifecycle && spawnHook(processLifecycle, () => ({ kind: "runtime-probe", agent: name }));
     const agent = chooseAgent(name, agentRegistry);
     const details = [`agent=${name}`, `command=${agent.key}`, `cwd=${cwd}`];
-    const report = await probeAgent(agent, "list", this.options, hook).then(
+    const report = await probeAgent(agent, "handshake", this.options, hook).then(
       ({ protocolVersion }) => ({
         ok: true,
         message: "The agent starts and speaks ACP.",

@@ -1,7 +1,7 @@
 import type { LocalSession } from "../../actors/local-host.ts";
 import type { AgentHost } from "../../actors/services/scope.ts";
 import type { AgentFacts } from "../../model/agent-facts.ts";
-import type { AgentChoice } from "../agents.ts";
+import type { AgentChoice } from "../../model/agents.ts";
 import { realDirectory } from "../directory.ts";
 import { withLocalSession } from "../one-shot.ts";
 import { perform } from "../request.ts";
@@ -17,12 +17,12 @@ export interface ProbeOptions {
 }
 
 /**
- * Starts an agent only to hear what it says of itself. `configure` also opens a conversation; `list` does not.
+ * Starts an agent only to hear what it says of itself.
  * @internal
  */
 export async function probeAgent(
   agent: AgentChoice,
-  kind: "configure" | "list",
+  depth: "conversation" | "handshake",
   options: ProbeOptions,
   aroundSpawn?: AgentHost["aroundSpawn"],
 ): Promise<AgentFacts> {
@@ -33,7 +33,11 @@ export async function probeAgent(
     permissionMode: "deny-all",
   });
   const probe = async (session: LocalSession) => {
-    await perform(session, { kind, ...work }, { signal }).finally(() => signal?.throwIfAborted());
+    await perform(
+      session,
+      depth === "conversation" ? { kind: "configure", ...work } : { kind: "call", call: { name: "list" }, ...work },
+      { signal },
+    ).finally(() => signal?.throwIfAborted());
     return session.state.facts;
   };
   return withLocalSession({ agent: agent.key, cwd: realDirectory(cwd) }, probe, aroundSpawn);
@@ -44,5 +48,5 @@ export async function inspectAgentModels({
   ...options
 }: ProbeOptions & { agentCommand: string | string[] }) {
   const agent = chooseAgent("", { list: () => [], resolve: () => agentCommand });
-  return runtimeModels(await probeAgent(agent, "configure", options));
+  return runtimeModels(await probeAgent(agent, "conversation", options));
 }

@@ -1,6 +1,6 @@
 import type { WatchEvent } from "../../model/watch.ts";
 import type { AgentRegistry } from "../agent-registry.ts";
-import type { AgentChoice } from "../agents.ts";
+import type { AgentChoice } from "../../model/agents.ts";
 import type { BusSession } from "../bus-session.ts";
 import { Buses } from "../buses.ts";
 import { realDirectory } from "../directory.ts";

@@ -6,7 +6,7 @@ import { splitCommandLine } from "../command-line.ts";
 import { publicId } from "../ids.ts";
 import { type SessionState, totalUsage } from "../session.ts";
 import { isoTime } from "../time.ts";
-import { toolOutputText } from "../tool-calls.ts";
+import { isFinished, toolOutputText } from "../tool-calls.ts";
 import type { ReplyItem, Transcript, TranscriptEntry } from "../transcript.ts";
 import type { TokenUsage } from "../usage.ts";
 
@@ -166,7 +166,7 @@ function agentContent(item: ReplyItem): object {
   if (item.type !== "tool")
     return item.type === "text" ? { Text: item.text } : { Thinking: { text: item.text, signature: null } };
   const { toolCallId: id, title, rawInput: input = {}, status } = item.call;
-  const is_input_complete = status === "completed" || status === "failed";
+  const is_input_complete = isFinished({ status });
   return {
     ToolUse: {
       id,

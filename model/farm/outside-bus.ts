@@ -20,7 +20,7 @@ export interface BusSettings {
 /** With `tls` set, a server that does not speak it is refused. */
 export type OutsideBus = Omit<BusSettings, "url"> & { servers: string[] };
 
-const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
+export const isLoopback = (hostname: string): boolean => /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname);
 const VARIABLE = "ACPBUS_BUS";
 
 /** The variables that hold the bus's address and credentials. A remote caller's agent gets none of them. */
@@ -52,7 +52,7 @@ export function chooseBus(
 export function checkedBus({ url, ...settings }: BusSettings): OutsideBus {
   const urls = urlsOf(url);
   const tls = settings.tls ?? (urls.some(({ protocol }) => protocol === "tls:") ? {} : undefined);
-  const exposed = urls.find(({ hostname }) => !tls && !LOOPBACK.test(hostname));
+  const exposed = urls.find(({ hostname }) => !tls && !isLoopback(hostname));
   if (exposed) {
     const hint = `Use tls://${exposed.host}, with ACPBUS_BUS_CA if the certificate is from a private authority.`;
     throw usageError(`Plain text to ${exposed.host} is refused: it is not on loopback.`, hint, "BUS_PLAINTEXT");

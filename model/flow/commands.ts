@@ -1,3 +1,4 @@
+import type { AgentChoice } from "../agents.ts";
 import type { Caller, RunOptions } from "../commands.ts";
 import { type Failure, usageError } from "../errors.ts";
 import { PERMISSION_MODES, type PermissionMode } from "../permissions.ts";
@@ -10,9 +11,7 @@ import type { FlowPermissions } from "./types.ts";
 export const DEFAULT_STEP_MS = 900_000;
 
 /** An agent as its caller's config has it. `refusal`: the project that defines it is not trusted. */
-export interface FlowAgent {
-  key: string;
-  argv?: string[];
+export interface FlowAgent extends AgentChoice {
   settleMs?: number;
   refusal?: Failure;
 }

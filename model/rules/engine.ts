@@ -8,7 +8,7 @@ import {
   type Verdict,
 } from "../permissions.ts";
 import { type Need, needsOf } from "./needs.ts";
-import { isWithin, type Place } from "./place.ts";
+import { isInSession, type Place } from "./place.ts";
 import { Rule } from "./rule.ts";
 
 const STRICTEST_FIRST: Verdict[] = ["deny", "ask", "allow"];
@@ -82,7 +82,7 @@ export class Engine {
 
   private byDefault({ kind, path, command, assignments, opaque }: Need, action: Action, subject?: string): Decision {
     const { mode, policy } = this.permissions;
-    const outside = path ? !isWithin(this.place.cwd, path.real) : opaque === true;
+    const outside = path ? !isInSession(this.place, path.real) : opaque === true;
     const { verdict, by } =
       decideByKeys(action, { kind, command: opaque || assignments?.length ? undefined : command }, policy) ??
       decideByMode(kind, mode, outside);

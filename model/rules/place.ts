@@ -2,6 +2,8 @@
 export interface Place {
   /** The session's directory, with links resolved. */
   cwd: string;
+  /** The session's extra directories, likewise. */
+  extra?: string[];
   /** File names that differ only in case may be the same file. */
   caseless: boolean;
   /** The path as it was named, made absolute. `~` is the home folder. */
@@ -14,3 +16,6 @@ export interface Place {
 
 export const isWithin = (folder: string, path: string): boolean =>
   `${path}/`.startsWith(folder === "/" ? folder : `${folder}/`);
+
+export const isInSession = ({ cwd, extra = [] }: Place, realPath: string): boolean =>
+  [cwd, ...extra].some((folder) => isWithin(folder, realPath));

@@ -23,8 +23,12 @@ export class Rule {
     const forbids = this.verdict !== "allow";
     const kinds = [source[this.verdict]!].flat();
     this.kinds = new Set(forbids ? kinds.flatMap((kind) => [kind, ...(ALSO_FORBIDS[kind] ?? [])]) : kinds);
+    // What is forbidden in the session's directory is forbidden in its extra ones too.
+    const roots = [place.cwd, ...((forbids && place.extra) || [])];
     if (source.path !== undefined)
-      this.paths = [source.path].flat().map((pattern) => new PathPattern(pattern, place, forbids));
+      this.paths = [source.path]
+        .flat()
+        .flatMap((pattern) => roots.map((cwd) => new PathPattern(pattern, { ...place, cwd }, forbids)));
     if (source.command !== undefined)
       this.commands = [source.command].flat().map((pattern) => new CommandPattern(pattern));
   }

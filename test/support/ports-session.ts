@@ -64,7 +64,7 @@ export class FakeSession {
       this.inbox.push({ requestId, ...command });
     } else {
       this.jobs.set(requestId, job(requestId, command));
-      this.inbox.push(workEntry(requestId, command.kind ?? "prompt", command.timeoutMs, command.ageMs));
+      this.inbox.push(workEntry(requestId, { kind: "prompt", ...command }, command.ageMs));
     }
   }
 

@@ -1,13 +1,11 @@
 import type { Readable, Writable } from "node:stream";
 import type { AnyMessage, ClientApp, ClientConnection, ClientContext } from "@agentclientprotocol/sdk";
-import { type Frame as ReadFrame, readFrames } from "../../model/frames.ts";
+import { readFrames } from "../../model/frames.ts";
+import { Edge, type EdgeFrame } from "../../model/protocol/edge.ts";
 import type { RpcMessage } from "../../model/wire.ts";
 import { LineFramer } from "./framing.ts";
 
-export interface Frame extends ReadFrame {
-  /** For a response: the method of our request that it answers. */
-  answers?: string;
-}
+export type Frame = EdgeFrame;
 
 /** Sees all traffic in wire order, before the SDK acts on it. */
 export interface Tap {
@@ -16,35 +14,43 @@ export interface Tap {
   oversize(): void;
 }
 
+const CANCEL_REQUEST = "$/cancel_request";
+
 /**
- * ACP over a pair of pipes. The SDK handles requests in both directions. Notifications go only to the tap: the SDK
+ * ACP over a pair of pipes. The SDK handles requests in both directions. Updates go only to the tap: the SDK
  * would take an event-loop turn for each, and drop the kinds that it does not know.
  */
 export class AcpConnection {
   readonly agent: ClientContext;
+  readonly edge = new Edge();
   private readonly connection: ClientConnection;
   private readonly framer: LineFramer;
   private readonly tap: Tap;
-  private readonly awaited = new Map<RpcMessage["id"], string>();
+  private readonly stdin: Writable;
+  private readonly withdrawn = new Set<RpcMessage["id"]>();
   private toSdk?: ReadableStreamDefaultController<AnyMessage>;
 
   constructor(app: ClientApp, pipes: { stdin: Writable; stdout: Readable }, tap: Tap, maxMessageBytes: number) {
     this.tap = tap;
+    this.stdin = pipes.stdin;
     this.framer = new LineFramer(maxMessageBytes, tap.oversize);
     this.connection = app.connect({
       readable: new ReadableStream({
         start: (controller) => void (this.toSdk = controller),
         cancel: () => void (this.toSdk = undefined),
       }),
-      writable: new WritableStream({ write: (message) => this.send(pipes.stdin, message as RpcMessage) }),
+      writable: new WritableStream({ write: (message) => this.send(message as RpcMessage) }),
     });
     this.agent = this.connection.agent;
     pipes.stdout.on("data", (chunk: Buffer) => this.receive(chunk));
   }
 
-  /** Whether a request of ours is still unanswered. */
-  get isAwaiting(): boolean {
-    return this.awaited.size > 0;
+  /** Tells the agent that we no longer want the answers to our open requests. */
+  withdrawRequests(): void {
+    for (const requestId of this.edge.unanswered) {
+      if (!this.withdrawn.has(requestId)) this.send({ jsonrpc: "2.0", method: CANCEL_REQUEST, params: { requestId } });
+      this.withdrawn.add(requestId);
+    }
   }
 
   /** Resolves once the SDK has dealt with everything received so far. */
@@ -56,26 +62,21 @@ export class AcpConnection {
     await this.connection.closed;
   }
 
-  private send(stdin: Writable, message: RpcMessage): void {
-    if (!stdin.writable) return;
-    if (message.method !== undefined && message.id !== undefined) this.awaited.set(message.id, message.method);
+  private send(meant: RpcMessage): void {
+    if (!this.stdin.writable) return;
+    const message = this.edge.outgoing(meant);
     const line = JSON.stringify(message);
     this.tap.sent({ line, message });
-    stdin.write(`${line}\n`);
+    this.stdin.write(`${line}\n`);
   }
 
   private receive(chunk: Buffer): void {
     if (!this.toSdk) return;
-    const frames: Frame[] = readFrames(this.framer.push(chunk));
-    const forSdk: RpcMessage[] = [];
-    for (const frame of frames) {
-      const { id, method } = frame.message;
-      if (id === undefined) continue;
-      frame.answers = method === undefined ? this.awaited.get(id) : undefined;
-      if (frame.answers) this.awaited.delete(id);
-      if (frame.answers || method !== undefined) forSdk.push(frame.message);
-    }
+    const frames = readFrames(this.framer.push(chunk)).flatMap((frame) => this.edge.incoming(frame));
     if (frames.length > 0) this.tap.received(frames);
-    for (const message of forSdk) this.toSdk?.enqueue(message as AnyMessage);
+    for (const { message, answers } of frames) {
+      const isRequest = message.method !== undefined && message.id !== undefined;
+      if (answers || isRequest || message.method === CANCEL_REQUEST) this.toSdk?.enqueue(message as AnyMessage);
+    }
   }
 }

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { headers } from "@nats-io/transport-node";
-import { type Caller, type Command, type Control, isWork, type Work } from "../../model/commands.ts";
+import { type Caller, type Command, type Control, isWork, labelOf, type Work } from "../../model/commands.ts";
 import { runtimeError } from "../../model/errors.ts";
 import type { FlowCommand } from "../../model/flow/commands.ts";
 import { sessionKey, sessionOfKey, type SessionRef } from "../../model/homes.ts";
@@ -16,6 +16,7 @@ export interface Envelope {
   kind: (Command | FlowCommand)["kind"];
   at: number;
   timeoutMs?: number;
+  steer?: boolean;
   /** How far its sender had seen the log. It cannot have ended at or before that. */
   seen?: number;
   /** Of the body in the object store, which more members can write to than to this inbox. */
@@ -56,7 +57,7 @@ export class Inbox {
     const envelope: Envelope = { requestId, kind: command.kind, at, seen };
     if (!isWork(command)) return { envelope, whole: encode({ ...envelope, command }) };
     const { caller, ...open } = command;
-    envelope.timeoutMs = command.options.timeoutMs;
+    Object.assign(envelope, labelOf(command));
     return {
       envelope,
       whole: encode({ ...envelope, command: { ...open, sealed: caller && seal(caller, this.sealKey, requestId) } }),

@@ -1,9 +1,10 @@
-import { accessSync, constants, readdirSync, statSync } from "node:fs";
+import { readdirSync, statSync } from "node:fs";
 import { chmod, mkdir, mkdtemp, open, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { hasErrno } from "../../model/errors.ts";
 import { compareVersions } from "../../model/version.ts";
 import { EXECUTABLE_SUFFIX, probeServerBinary, type ServerBinary } from "./version.ts";
+import { isExecutable } from "../system/executable.ts";
 
 /** Puts a nats-server somewhere inside an empty folder and returns its path. */
 export type Download = (scratchDir: string, env: NodeJS.ProcessEnv) => Promise<string>;
@@ -52,15 +53,6 @@ export async function recordFailedFetch(cacheDir: string): Promise<void> {
 export function fetchFailedRecently(cacheDir: string): boolean {
   const marker = statSync(join(cacheDir, FAILED_FETCH_MARKER), { throwIfNoEntry: false });
   return marker !== undefined && Date.now() - marker.mtimeMs < FETCH_RETRY_MS;
-}
-
-export function isExecutable(path: string): boolean {
-  try {
-    accessSync(path, constants.X_OK);
-    return true;
-  } catch {
-    return false;
-  }
 }
 
 function namesIn(folder: string): string[] {

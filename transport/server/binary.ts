@@ -1,13 +1,8 @@
 import { delimiter, isAbsolute, join, resolve } from "node:path";
 import { type AcpbusError, messageOf, runtimeError } from "../../model/errors.ts";
 import { compareVersions, majorMinor } from "../../model/version.ts";
-import {
-  fetchFailedRecently,
-  installIntoCache,
-  isExecutable,
-  newestCachedBinary,
-  recordFailedFetch,
-} from "./binary-cache.ts";
+import { fetchFailedRecently, installIntoCache, newestCachedBinary, recordFailedFetch } from "./binary-cache.ts";
+import { isExecutable } from "../system/executable.ts";
 import { type BinarySources, type RemoteSource, sourcesFor } from "./binary-sources.ts";
 import { installedSuite } from "./distribution.ts";
 import {

@@ -2,7 +2,8 @@ import { mkdir, mkdtemp, readdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { execa } from "execa";
 import { messageOf } from "../../model/errors.ts";
-import { type Download, isExecutable } from "./binary-cache.ts";
+import { isExecutable } from "../system/executable.ts";
+import type { Download } from "./binary-cache.ts";
 import { type AptSuite, installedSuite } from "./distribution.ts";
 
 const VENDORS = {

@@ -2,6 +2,7 @@ import { lstatSync, readlinkSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { isWithin, type Place } from "../../model/rules/place.ts";
+import { agentDirectory, type SessionSpec } from "../../model/session.ts";
 import { acpxHome, type Home, PROJECT_CONFIG_NAMES } from "./home.ts";
 
 const MAX_LINKS = 40;
@@ -55,4 +56,9 @@ function resolveLinks(path: string, links = 0): string {
   if (!lstatSync(located, { throwIfNoEntry: false })?.isSymbolicLink()) return located;
   const target = readlinkSync(located);
   return resolveLinks(isAbsolute(target) ? target : `${parent}/${target}`, links + 1);
+}
+
+export function placeOf(spec: SessionSpec, home: Home, userHome?: string): Place {
+  const place = placeAt(agentDirectory(spec), home, userHome);
+  return { ...place, extra: spec.options?.directories?.flatMap((path) => place.real(path, "/") ?? []) };
 }

@@ -1,0 +1,41 @@
+import { isAbsolute, resolve } from "node:path";
+import type { McpServer } from "@agentclientprotocol/sdk";
+import type { AgentFacts } from "../../model/agent-facts.ts";
+import type { Caller } from "../../model/commands.ts";
+import { sessionMeta, standardSystemPrompt } from "../../model/handshake.ts";
+import { requireFeature } from "../../model/protocol/capabilities.ts";
+import type { Quirks } from "../../model/quirks.ts";
+import { agentDirectory, type SessionSpec } from "../../model/session.ts";
+import { findExecutable } from "../../transport/system/executable.ts";
+
+interface Opener {
+  facts: AgentFacts;
+  quirks: Quirks;
+  notice(text: string): void;
+}
+
+/** What `session/new`, `load`, `resume` and `fork` have in common. */
+export function openingParams(spec: SessionSpec, caller: Caller, { facts, quirks, notice }: Opener): object {
+  const { directories, ...options } = spec.options ?? {};
+  const cwd = agentDirectory(spec);
+  if (directories?.length) requireFeature(facts, "directories", "Leave out --add-dir.");
+  const isTaken = (server: McpServer) => {
+    const transport = "url" in server ? server.type : undefined;
+    if (!transport || facts.capabilities?.mcpCapabilities?.[transport]) return true;
+    notice(`The MCP server "${server.name}" is left out: the agent does not take ${transport} servers.`);
+    return false;
+  };
+  // v2 refuses any other path.
+  const located = (server: McpServer): McpServer =>
+    facts.protocolVersion === 2 && "command" in server && !isAbsolute(server.command)
+      ? { ...server, command: findExecutable(server.command, caller.env.PATH) ?? resolve(cwd, server.command) }
+      : server;
+  const systemPrompt = standardSystemPrompt(options, facts);
+  return {
+    cwd,
+    additionalDirectories: directories?.length ? directories : undefined,
+    mcpServers: caller.mcpServers.filter(isTaken).map(located),
+    systemPrompt,
+    _meta: sessionMeta(systemPrompt ? { ...options, systemPrompt: undefined } : options, caller, quirks),
+  };
+}
