@@ -1,85 +1,54 @@
 import { Readable, Writable } from "node:stream";
-import { agent, type AgentApp, ndJsonStream, PROTOCOL_VERSION, RequestError } from "@agentclientprotocol/sdk";
-import type { ClientCapabilities } from "@agentclientprotocol/sdk";
-import { readNotes } from "./notes.ts";
-import { answerPrompt } from "./prompt.ts";
-import { DemoSession } from "./session.ts";
+import { type AnyMessage, ndJsonStream, RequestError, type Stream } from "@agentclientprotocol/sdk";
+import { Sessions } from "./sessions.ts";
+import { Store } from "./store.ts";
+import { v1Agent } from "./v1-agent.ts";
 
 /** Above acpbus's own limit, so that the agent is never the one to refuse a large prompt. */
 const MAX_MESSAGE_BYTES = 128 * 1024 * 1024;
 
 /** Serves ACP on stdio until stdin ends. */
-export async function runDemoAgent(): Promise<void> {
+export function runDemoAgent(): Promise<void> {
   const input = Readable.toWeb(process.stdin) as ReadableStream<Uint8Array>;
-  const stream = ndJsonStream(Writable.toWeb(process.stdout), input, { maxMessageBytes: MAX_MESSAGE_BYTES });
-  await demoAgent().connect(stream).closed;
+  return serveDemoAgent(ndJsonStream(Writable.toWeb(process.stdout), input, { maxMessageBytes: MAX_MESSAGE_BYTES }));
 }
 
-function demoAgent(): AgentApp {
-  const sessions = new Map<string, DemoSession>();
-  let capabilities: ClientCapabilities = {};
+/** Speaks the version that `initialize` asks for. The SDK's router would load v2 for every client. */
+export async function serveDemoAgent({ readable, writable }: Stream, store = new Store()): Promise<void> {
+  const reader = readable.getReader();
+  const opening = await awaitInitialize(reader, writable);
+  if (!opening) return;
+  const replayed = new ReadableStream<AnyMessage>({
+    start: (controller) => controller.enqueue(opening.message),
+    async pull(controller) {
+      const { done, value } = await reader.read();
+      if (done) controller.close();
+      else controller.enqueue(value);
+    },
+    cancel: (reason) => reader.cancel(reason),
+  });
+  const sessions = new Sessions(store);
+  const app = opening.version < 2 ? v1Agent(sessions) : (await import("./v2-agent.ts")).v2Agent(sessions);
+  await app.connect({ readable: replayed, writable }).closed;
+  sessions.abandonAll();
+}
 
-  function open(cwd: string, id?: string): DemoSession {
-    const session = (id === undefined ? undefined : sessions.get(id)) ?? new DemoSession(cwd, id);
-    sessions.set(session.id, session);
-    return session;
+async function awaitInitialize(reader: ReadableStreamDefaultReader<AnyMessage>, writable: Stream["writable"]) {
+  const writer = writable.getWriter();
+  try {
+    for (;;) {
+      const { done, value: message } = await reader.read();
+      if (done) return undefined;
+      if (!("method" in message && "id" in message)) continue;
+      const version = (message.params as { protocolVersion?: unknown } | undefined)?.protocolVersion;
+      const opens = message.method === "initialize";
+      if (opens && typeof version === "number") return { message, version };
+      const error = opens
+        ? RequestError.invalidParams(undefined, "protocolVersion must be a number")
+        : RequestError.invalidRequest(undefined, "send initialize first");
+      await writer.write({ jsonrpc: "2.0", id: message.id, error: error.toErrorResponse() });
+    }
+  } finally {
+    writer.releaseLock();
   }
-
-  function find(id: string): DemoSession {
-    const session = sessions.get(id);
-    if (!session) throw RequestError.sessionNotFound(id);
-    return session;
-  }
-
-  return agent({ name: "acpbus-demo" })
-    .onRequest("initialize", ({ params }) => {
-      capabilities = params.clientCapabilities ?? {};
-      return {
-        protocolVersion: PROTOCOL_VERSION,
-        agentInfo: { name: "acpbus-demo", title: "acpbus demo agent (scripted, no model)", version: "1.0.0" },
-        agentCapabilities: {
-          loadSession: true,
-          promptCapabilities: { embeddedContext: true },
-          sessionCapabilities: { resume: {}, close: {} },
-        },
-      };
-    })
-    .onRequest("session/new", ({ params }) => {
-      const session = open(params.cwd);
-      return { sessionId: session.id, ...session.settings() };
-    })
-    .onRequest("session/resume", ({ params }) => open(params.cwd, params.sessionId).settings())
-    .onRequest("session/load", async ({ params: { cwd, sessionId }, client }) => {
-      const session = open(cwd, sessionId);
-      // The notes are all the history that this agent keeps.
-      for (const note of await readNotes(sessionId)) {
-        for (const [sessionUpdate, text] of [
-          ["user_message_chunk", `remember ${note}`],
-          ["agent_message_chunk", "remembered"],
-        ] as const) {
-          await client.notify("session/update", {
-            sessionId,
-            update: { sessionUpdate, content: { type: "text", text } },
-          });
-        }
-      }
-      return session.settings();
-    })
-    .onRequest("session/close", ({ params }) => {
-      find(params.sessionId).close();
-      sessions.delete(params.sessionId);
-    })
-    .onRequest("session/set_mode", ({ params }) => find(params.sessionId).setMode(params.modeId))
-    .onRequest("session/set_config_option", ({ params }) => {
-      const session = find(params.sessionId);
-      session.setOption(params.configId, params.value);
-      return { configOptions: session.settings().configOptions };
-    })
-    .onRequest("session/prompt", ({ params, client, signal }) => {
-      const session = find(params.sessionId);
-      return session.runTurn((cancelled) =>
-        answerPrompt(params.prompt, { session, client, capabilities, signal: AbortSignal.any([signal, cancelled]) }),
-      );
-    })
-    .onNotification("session/cancel", ({ params }) => sessions.get(params.sessionId)?.cancel());
 }

@@ -1,78 +1,86 @@
-import { randomUUID } from "node:crypto";
-import { isAbsolute } from "node:path";
-import { RequestError, type SessionConfigOption, type SessionModeState } from "@agentclientprotocol/sdk";
-import { folderMark, hasMark } from "./notes.ts";
+import { oneOf } from "./step-arguments.ts";
+import type { Facts, Message, Store } from "./store.ts";
+import type { Turn } from "./turn.ts";
 
 const MODES = ["default", "plan"];
 const MODELS = ["small", "large"];
 
-/** A new session has no file, so its id says where its notes would be. The id also names that file. */
-const SESSION_ID = /^demo-[0-9a-f-]{36}(in-[0-9a-f]{8})?$/;
+export const KEPT_CHARACTERS = 1000;
+export const KEPT_MESSAGES = 200;
+export const LONGEST_TITLE = 200;
 
 export class DemoSession {
   readonly id: string;
-  readonly cwd: string;
+  /** The message that each idempotency key inserted. */
+  readonly messageIdByKey = new Map<string, string>();
+  readonly openedAt = Date.now();
+  facts: Facts;
   mode = "default";
   model = "small";
   closed = false;
-  #runningTurn?: AbortController;
+  turn?: Turn;
+  /** Lets a prompt that waited for a cancelled turn tell that it was cancelled too. */
+  cancels = 0;
+  readonly #store: Store;
+  #storedMessages: number;
 
-  constructor(cwd: string, id = `demo-${randomUUID()}${folderMark()}`) {
-    const [isOurs, mark] = SESSION_ID.exec(id) ?? [];
-    if (!isOurs || (mark && !hasMark(mark))) throw RequestError.sessionNotFound(id);
-    if (!isAbsolute(cwd)) throw RequestError.invalidParams({ cwd }, "cwd must be absolute");
+  constructor(store: Store, id: string, facts: Facts, messages: Message[]) {
+    this.#store = store;
     this.id = id;
-    this.cwd = cwd;
+    this.facts = facts;
+    this.#storedMessages = messages.length;
+    for (const { idempotencyKey, messageId } of messages)
+      if (idempotencyKey) this.messageIdByKey.set(idempotencyKey, messageId);
   }
 
-  async runTurn<T>(work: (cancelled: AbortSignal) => Promise<T>): Promise<T> {
-    if (this.#runningTurn) throw RequestError.invalidRequest(undefined, "a turn is already running in this session");
-    this.#runningTurn = new AbortController();
-    try {
-      return await work(this.#runningTurn.signal);
-    } finally {
-      this.#runningTurn = undefined;
-    }
+  get cwd(): string {
+    return this.facts.cwd;
   }
 
-  cancel(): void {
-    this.#runningTurn?.abort();
+  notes = (): string[] => this.#store.notes(this.id);
+  addNote = (note: string): void => this.#store.addNotes(this.id, [note]);
+  messages = (): Message[] => this.#store.history(this.id).messages;
+
+  change(facts: Partial<Facts>): void {
+    this.facts = { ...this.facts, ...facts };
+    this.#store.record(this.id, this.facts, { facts: this.facts });
   }
 
-  close(): void {
-    this.closed = true;
-    this.cancel();
+  record(message: Message): void {
+    const text = clip(message.text, KEPT_CHARACTERS);
+    if (message.idempotencyKey) this.messageIdByKey.set(message.idempotencyKey, message.messageId);
+    if (this.facts.title === undefined && message.role === "user" && text.trim()) this.change({ title: asTitle(text) });
+    this.#store.record(this.id, this.facts, { message: { ...message, text } });
+    if (++this.#storedMessages < 2 * KEPT_MESSAGES) return;
+    this.#store.replaceHistory(this.id, this.facts, this.messages().slice(-KEPT_MESSAGES));
+    this.#storedMessages = KEPT_MESSAGES;
   }
 
-  setMode(mode: string): void {
-    this.mode = oneOf(MODES, mode, "mode");
+  /** Cancels the turn and withdraws its open requests. */
+  abandon(): void {
+    this.cancels++;
+    this.turn?.abandon();
   }
 
-  setOption(id: string, value: unknown): void {
-    oneOf(["model"], id, "config option");
-    this.model = oneOf(MODELS, value, "model");
+  set(option: "mode" | "model", value: unknown): void {
+    this[option] = oneOf(option === "mode" ? MODES : MODELS, value, option);
   }
 
-  settings(): { modes: SessionModeState; configOptions: SessionConfigOption[] } {
+  /** A config option without its id, which the versions name differently. */
+  option(category: "mode" | "model") {
     return {
-      modes: { currentModeId: this.mode, availableModes: MODES.map((id) => ({ id, name: id })) },
-      configOptions: [
-        {
-          id: "model",
-          name: "Model",
-          description: "A label only: the agent is scripted",
-          category: "model",
-          type: "select",
-          currentValue: this.model,
-          options: MODELS.map((value) => ({ value, name: value })),
-        },
-      ],
+      name: category === "mode" ? "Mode" : "Model",
+      description: "A label only: the agent is scripted",
+      category,
+      type: "select" as const,
+      currentValue: this[category],
+      options: (category === "mode" ? MODES : MODELS).map((value) => ({ value, name: value })),
     };
   }
 }
 
-export function oneOf<T extends string>(choices: readonly T[], value: unknown, what: string): T {
-  const choice = choices.find((candidate) => candidate === value);
-  if (choice) return choice;
-  throw RequestError.invalidParams(undefined, `${what} must be one of ${choices.join(", ")}; got "${String(value)}"`);
-}
+export const asTitle = (text: string): string => clip(text.trim().replaceAll(/\s+/g, " "), LONGEST_TITLE);
+
+/** Never between the halves of a surrogate pair. */
+export const clip = (text: string, length: number): string =>
+  text.length > length ? `${text.slice(0, length).replace(/[\ud800-\udbff]$/, "")}...` : text;

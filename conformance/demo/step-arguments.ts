@@ -23,3 +23,9 @@ export function wholeNumber(value: string | undefined, name: string): number {
   if (/^\d+$/.test(required(value, name)) && Number(value) <= LARGEST_NUMBER) return Number(value);
   throw RequestError.invalidParams(undefined, `${name} must be a whole number up to ${LARGEST_NUMBER}; got "${value}"`);
 }
+
+export function oneOf<T extends string>(choices: readonly T[], value: unknown, what: string): T {
+  const choice = choices.find((candidate) => candidate === value);
+  if (choice) return choice;
+  throw RequestError.invalidParams(undefined, `${what} must be one of ${choices.join(", ")}; got "${String(value)}"`);
+}

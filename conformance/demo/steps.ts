@@ -1,10 +1,11 @@
 import { join } from "node:path";
 import { setImmediate, setTimeout } from "node:timers/promises";
 import { RequestError } from "@agentclientprotocol/sdk";
-import { ask, read, run, write } from "./client-steps.ts";
-import { addNote, readNotes } from "./notes.ts";
+import { attachments, compact, dirs, elicit, notice, revise, subagent } from "./feature-steps.ts";
 import { splitFirstWord, splitWords, wholeNumber } from "./step-arguments.ts";
+import { ask, read, run, withdraw, write } from "./tool-steps.ts";
 import type { Turn } from "./turn.ts";
+import { textBlock } from "./wire.ts";
 
 type Step = [usage: string, summary: string, perform: (turn: Turn, rest: string) => Promise<void>];
 
@@ -15,15 +16,23 @@ const STEPS: Step[] = [
   ["sleep MS", "wait in silence; can be cancelled", sleep],
   ["remember TEXT", "store a note that survives a restart", remember],
   ["recall", "say this session's notes, one a line", recall],
-  ["read PATH", "read a file through the client", read],
-  ["write PATH TEXT", "write a file through the client", write],
-  ["run CMD [ARGS]", "run a command in the client's terminal", run],
+  ["read PATH", "read a file", read],
+  ["write PATH TEXT", "write a file", write],
+  ["run CMD [ARGS]", "run a command in a terminal", run],
   ["ask KIND [PATH]", "ask permission for a tool call, and say the option chosen", ask],
+  ["withdraw MS", "ask permission, withdraw the question after MS, and say what came back", withdraw],
+  ["elicit [URL]", "ask for a form to be filled in, or for URL to be opened", elicit],
+  ["attachments", "say a line for each block of the prompt that is not text", attachments],
+  ["dirs", "say the additional directories", dirs],
+  ["notice TEXT", "send a notice", notice],
+  ["compact", "report a sample compaction", compact],
+  ["subagent TEXT", "start a child session that says TEXT", subagent],
+  ["revise OLD NEW", "say OLD, then replace that message with NEW", revise],
   ["plan", "send a sample plan", plan],
   ["diff", "send a sample diff; no file changes", diff],
   ["late-tool MS TEXT", "send a tool call and TEXT that long after the turn has ended", lateTool],
   ["settings", "say the current mode and model", settings],
-  ["fail [CODE]", "answer the prompt with a JSON-RPC error", fail],
+  ["fail [CODE]", "end the turn with a JSON-RPC error", fail],
   ["help", "show this list", help],
 ];
 
@@ -31,21 +40,29 @@ const LONGEST_QUOTE = 200;
 const CHUNKS_BETWEEN_YIELDS = 256;
 const INTERNAL_ERROR = -32603;
 
+const STEP_BY_NAME = new Map(STEPS.map((step) => [splitFirstWord(step[0])[0], step]));
+
+/** The steps that are advertised as slash commands. */
+export const COMMANDS = ["echo", "remember", "recall", "compact", "help"].map((name) => {
+  const [usage, description] = STEP_BY_NAME.get(name)!;
+  return { name, description, hint: splitFirstWord(usage)[1] };
+});
+
 export function runStep(turn: Turn, text: string): Promise<void> {
   const [name, rest] = splitFirstWord(text);
-  const [, , perform] = STEPS.find(([usage]) => splitFirstWord(usage)[0] === name) ?? [];
+  const [, , perform] = STEP_BY_NAME.get(name.replace(/^\//, "")) ?? [];
   if (perform) return perform(turn, rest);
   const quote = text.length > LONGEST_QUOTE ? `${text.slice(0, LONGEST_QUOTE)}...` : text;
   return turn.say(`This is a scripted agent with no model. Unrecognized prompt: "${quote.trim()}". Try "help".`);
 }
 
 function think(turn: Turn, text: string): Promise<void> {
-  const content = { type: "text", text: text.trim() || "This thought is scripted." } as const;
+  const content = textBlock(text.trim() || "This thought is scripted.");
   return turn.send({ sessionUpdate: "agent_thought_chunk", content });
 }
 
 async function stream(turn: Turn, rest: string): Promise<void> {
-  const { signal } = turn.context;
+  const { signal } = turn;
   const words = splitWords(rest);
   const count = wholeNumber(words[0], "N");
   const gapMs = wholeNumber(words[1] ?? "0", "GAP_MS");
@@ -58,16 +75,16 @@ async function stream(turn: Turn, rest: string): Promise<void> {
 }
 
 function sleep(turn: Turn, rest: string): Promise<void> {
-  return setTimeout(wholeNumber(rest.trim(), "MS"), undefined, { signal: turn.context.signal });
+  return turn.sleep(wholeNumber(rest.trim(), "MS"));
 }
 
 async function remember(turn: Turn, text: string): Promise<void> {
-  await addNote(turn.context.session.id, text.trim());
+  turn.session.addNote(text.trim());
   await turn.say("remembered");
 }
 
 async function recall(turn: Turn): Promise<void> {
-  const notes = await readNotes(turn.context.session.id);
+  const notes = turn.session.notes();
   await turn.say(notes.length > 0 ? notes.join("\n") : "nothing remembered");
 }
 
@@ -83,7 +100,7 @@ function plan(turn: Turn): Promise<void> {
 }
 
 async function diff(turn: Turn): Promise<void> {
-  const path = join(turn.context.session.cwd, "greeting.txt");
+  const path = join(turn.session.cwd, "greeting.txt");
   const call = await turn.startTool({ kind: "edit", title: "Edit greeting.txt (sample)", locations: [{ path }] });
   await turn.updateTool(call, {
     status: "completed",
@@ -93,7 +110,7 @@ async function diff(turn: Turn): Promise<void> {
 
 function lateTool(turn: Turn, rest: string): Promise<void> {
   const [delay, text] = splitFirstWord(rest);
-  turn.afterResponse.push({
+  turn.afterEnd.push({
     delayMs: wholeNumber(delay, "MS"),
     async work() {
       const call = await turn.startTool({ kind: "other", title: "Late tool" });
@@ -105,7 +122,7 @@ function lateTool(turn: Turn, rest: string): Promise<void> {
 }
 
 function settings(turn: Turn): Promise<void> {
-  const { mode, model } = turn.context.session;
+  const { mode, model } = turn.session;
   return turn.say(`mode=${mode} model=${model}`);
 }
 
