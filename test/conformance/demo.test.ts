@@ -7,6 +7,7 @@ import { RequestError, type SessionUpdate } from "@agentclientprotocol/sdk/unsta
 import { build } from "esbuild";
 import { execa } from "execa";
 import { beforeAll, expect, onTestFinished, test, vi } from "vitest";
+import { inProcess } from "./demo-client.ts";
 
 const cwd = "/project";
 const EVERYTHING: ClientCapabilities = { fs: { readTextFile: true, writeTextFile: true }, terminal: true };
@@ -26,14 +27,24 @@ beforeAll(async () => {
   return () => rm(root, { recursive: true, force: true });
 });
 
-async function start(options: { app?: ClientApp; home?: string; capabilities?: ClientCapabilities } = {}) {
-  const home = options.home ?? (await mkdtemp(join(root, "home-")));
+function spawned(home: string) {
   const child = execa("node", [join(root, "demo.cjs")], { env: { ACPBUS_HOME: home }, buffer: false, reject: false });
   onTestFinished(() => void child.kill());
+  return {
+    child,
+    stream: ndJsonStream(Writable.toWeb(child.stdin), Readable.toWeb(child.stdout) as ReadableStream<Uint8Array>),
+  };
+}
+
+async function start(
+  options: { app?: ClientApp; home?: string; capabilities?: ClientCapabilities; process?: true } = {},
+) {
+  const home = options.home ?? (await mkdtemp(join(root, "home-")));
+  const { child, stream } = options.process ? spawned(home) : { child: undefined, stream: inProcess(home) };
   const updates: SessionUpdate[] = [];
   const { agent } = (options.app ?? client())
     .onNotification("session/update", ({ params }) => void updates.push(params.update))
-    .connect(ndJsonStream(Writable.toWeb(child.stdin), Readable.toWeb(child.stdout) as ReadableStream<Uint8Array>));
+    .connect(stream);
   const clientCapabilities = options.capabilities ?? EVERYTHING;
   const info = await agent.request("initialize", { protocolVersion: 1, clientCapabilities });
   const { sessionId } = await agent.request("session/new", { cwd, mcpServers: [] });
@@ -47,7 +58,7 @@ async function start(options: { app?: ClientApp; home?: string; capabilities?: C
   }
   const cancel = () => agent.notify("session/cancel", { sessionId });
   const kinds = () => updates.map((update) => update.sessionUpdate);
-  return { agent, child, home, info, sessionId, updates, prompt, cancel, kinds };
+  return { agent, child: child!, home, info, sessionId, updates, prompt, cancel, kinds };
 }
 
 function textOf(updates: SessionUpdate[]): string {
@@ -58,8 +69,8 @@ function textOf(updates: SessionUpdate[]): string {
     .join("");
 }
 
-test("it says that it is scripted, counts words as tokens and writes only a mark of its folder unasked", async () => {
-  const { info, prompt, home } = await start();
+test("it says that it is scripted, counts words as tokens and writes only a mark of its folder and the history", async () => {
+  const { info, prompt, home, sessionId } = await start();
   expect(info.agentInfo).toMatchObject({ name: "acpbus-demo", title: expect.stringContaining("scripted") });
   expect(await prompt("echo hello  world")).toEqual({
     text: "hello  world",
@@ -67,7 +78,12 @@ test("it says that it is scripted, counts words as tokens and writes only a mark
     usage: { inputTokens: 3, outputTokens: 2, totalTokens: 5 },
   });
   expect((await prompt("recall")).text).toBe("nothing remembered");
-  expect(await readdir(home, { recursive: true })).toEqual(["demo", expect.stringMatching(/^demo.in-\w+$/)]);
+  expect((await readdir(home, { recursive: true })).sort()).toEqual([
+    "demo",
+    expect.stringMatching(/^demo.in-\w+$/),
+    "demo/recent",
+    `demo/recent/${sessionId}.ndjson`,
+  ]);
 });
 
 test.for<[string, string | RegExp, string[]?]>([
@@ -90,7 +106,7 @@ test("a 20 MB prompt is echoed whole", async () => {
 test.for(["sleep 600000", "stream 1000000000", "stream 2 600000"])(
   "%s can be cancelled, and the next turn runs",
   async (step) => {
-    const { prompt, cancel, updates } = await start();
+    const { prompt, cancel, updates } = await start({ process: true });
     const running = prompt(`think ; ${step} ; echo unreachable`);
     await expect.poll(() => updates.length).toBeGreaterThan(0);
     await cancel();
@@ -107,10 +123,10 @@ test("a cancel right behind its prompt is not lost", async () => {
 });
 
 test.for([
-  ["session/load", "rememberedremembered"],
+  ["session/load", "remembered\nremembered"],
   ["session/resume", ""],
 ] as const)("notes are private and survive a kill and %s", async ([method, replayed]) => {
-  const { prompt, child, home, sessionId } = await start();
+  const { prompt, child, home, sessionId } = await start({ process: true });
   await prompt("remember one ; remember two");
   child.kill("SIGKILL");
   expect((await stat(join(home, "demo"))).mode & 0o777).toBe(0o700);
@@ -211,7 +227,7 @@ test("failures and bad requests carry their JSON-RPC codes", async () => {
 });
 
 test("it exits cleanly when stdin ends, even with work pending", async () => {
-  const { prompt, child, kinds } = await start();
+  const { prompt, child, kinds } = await start({ process: true });
   await prompt("late-tool 600000 never");
   const cutOff = prompt("think ; sleep 600000").catch(() => "cut off");
   await expect.poll(kinds).toContain("agent_thought_chunk");
