@@ -4,6 +4,7 @@ import { installedLaunch } from "../../client/agents.ts";
 import { readTranscript } from "../../client/history.ts";
 import { valueOf } from "../../client/request.ts";
 import { camelCased, diskRecord } from "../../model/acpx/record.ts";
+import { DEMO_AGENT } from "../../model/agents.ts";
 import { usageError } from "../../model/errors.ts";
 import { isOpen, type SessionState } from "../../model/session.ts";
 import { isoTime } from "../../model/time.ts";
@@ -23,6 +24,8 @@ export async function list(context: Context): Promise<void> {
   const known = states[0]?.facts.capabilities;
   const mayList =
     flags.on === undefined &&
+    // Its own list would mostly be one-shots.
+    agent.key !== DEMO_AGENT &&
     installedLaunch(agent, home, process.env.PATH) &&
     (!known || known.sessionCapabilities?.list);
   if (!flags.local && (wantsAgent || mayList) && (await listFromAgent(context))) return;
