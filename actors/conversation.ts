@@ -10,14 +10,17 @@ import { CANCELLED, failed, type Outcome } from "../model/outcome.ts";
 import { type Reply, replyOf, replyOfFailure } from "../model/reply.ts";
 import { mergeSettings, normalizeSettings } from "../model/settings.ts";
 import { objectionToSteer, type PromptJob, steerRequest, wasTaken } from "../model/steering.ts";
-import { Meter, refusalToSpend } from "../model/meter.ts";
+import { chargedUsage, Meter, refusalToSpend } from "../model/meter.ts";
 import { unmeasuredBudget } from "../model/budget.ts";
 import { isRestricted, refusalToRun } from "../model/rules/binding.ts";
-import { totalUsage } from "../model/session.ts";
+import { refusalOfChild } from "../model/delegation.ts";
+import { NO_USAGE } from "../model/usage.ts";
 import { placeOf } from "../transport/system/place.ts";
 import { Agent } from "./agent/agent.ts";
+import { delegatesOf } from "./agent/opening.ts";
 import { applySettings } from "./agent/apply-settings.ts";
 import { callAgent } from "./agent/call.ts";
+import { Delegations } from "./delegations.ts";
 import { Gate } from "./gate.ts";
 import type { Journal } from "./journal.ts";
 import type { AgentHost } from "./services/scope.ts";
@@ -30,6 +33,7 @@ const STARTUP_MS = 60_000;
 export class Conversation implements SessionPort {
   /** The prompts that have joined a turn, or may have, each with that turn. */
   readonly joined = new Map<string, string>();
+  readonly delegations: Delegations;
   private readonly journal: () => Journal;
   private readonly host: AgentHost;
   private agent?: Agent;
@@ -41,12 +45,23 @@ export class Conversation implements SessionPort {
   constructor(journal: () => Journal, host: AgentHost) {
     this.journal = journal;
     this.host = host;
+    this.delegations = new Delegations({
+      journal,
+      host,
+      turn: () => this.agent!.turn,
+      environment: () => this.agent!.environment,
+      charge: (spent) => {
+        this.agent?.turn.meter?.charge(spent);
+        this.checkBudget();
+      },
+    });
   }
 
-  awaitSlot({ requestId }: Job, listener: (event: { type: "slot.granted" }) => void): void {
+  awaitSlot({ requestId, options }: Job, listener: (event: { type: "slot.granted" }) => void): void {
     const grant = () => listener({ type: "slot.granted" });
     if (!this.host.slot) grant();
-    else if (!this.host.slot.request(grant)) this.journal().append({ type: "agent.deferred", requestId });
+    else if (!this.host.slot.request(grant, options.parent !== undefined))
+      this.journal().append({ type: "agent.deferred", requestId });
   }
 
   releaseSlot(): void {
@@ -69,7 +84,8 @@ export class Conversation implements SessionPort {
       host: this.host,
       signal: (signal) => this.signal?.(signal),
       onToolCompleted: (call) => this.abortFor(this.turn?.gate.violation(call, agent.quirks)),
-      onOutput: () => this.abortFor(this.turn?.meter?.overrun(agent.facts.cost, this.turn.tracker.perCallTokens)),
+      onOutput: () => this.checkBudget(),
+      children: this.delegations,
     }));
     this.begin(job);
     const { env } = job.caller;
@@ -90,7 +106,8 @@ export class Conversation implements SessionPort {
     const { launchedFor, quirks, wantedProtocol, facts } = this.agent!;
     const rebinds =
       quirks.askingVariables && isRestricted(launchedFor.options.permissions) !== isRestricted(job.options.permissions);
-    const difference = rebinds ? "identity" : launchDifference(launchedFor, job);
+    const delegatesOtherwise = String(this.agent!.delegates) !== String(delegatesOf(job, this.journal().state));
+    const difference = rebinds || delegatesOtherwise ? "identity" : launchDifference(launchedFor, job);
     const protocol = job.options.protocol ?? job.caller.protocol;
     const switches = protocol !== undefined && protocol !== wantedProtocol && protocol !== facts.protocolVersion;
     return { difference: switches && difference === "none" ? "environment" : difference, canRestart: this.canRestart };
@@ -118,10 +135,12 @@ export class Conversation implements SessionPort {
     const chosen = job.settings && normalizeSettings(job.settings, agent.facts);
     const { settings: saved, facts } = journal.state;
     const settings = mergeSettings(saved, chosen);
-    const { permissions } = job.options;
+    const { permissions, parent } = job.options;
     const refusal =
       job.kind === "prompt" &&
       (unsupportedContent(job.prompt, agent.facts.capabilities?.promptCapabilities) ??
+        refusalOfChild(job, journal.state.spec) ??
+        unmeasuredBudget(parent?.budget, agent.quirks) ??
         refusalToRun(permissions, agent.quirks, agent.facts.name));
     const unmeasured = unmeasuredBudget(settings.budget, agent.quirks);
     if (refusal || unmeasured) throw new AcpbusError(refusal || unmeasured!);
@@ -132,8 +151,12 @@ export class Conversation implements SessionPort {
     if (settings.budget) await journal.commit();
     const spent = refusalToSpend(settings.budget, journal.state);
     if (spent) throw new AcpbusError(spent);
-    turn.meter = new Meter(settings.budget, totalUsage(journal.state), agent.facts.cost ?? facts.cost);
-    turn.awaitsCost = settings.budget?.maxCost !== undefined;
+    const accounts = [
+      { budget: settings.budget, earlier: settings.budget ? chargedUsage(journal.state) : NO_USAGE },
+      { budget: parent?.budget, earlier: NO_USAGE, owner: "parent turn" },
+    ];
+    turn.meter = new Meter(accounts, agent.facts.cost ?? facts.cost);
+    turn.awaitsCost = accounts.some(({ budget }) => budget?.maxCost !== undefined);
   };
 
   call = (): Promise<unknown> => callAgent(this.agent!, (this.turn!.job as Extract<Job, { kind: "call" }>).call);
@@ -160,6 +183,7 @@ export class Conversation implements SessionPort {
     );
     turn.takesSteering = false;
     await turn.steering;
+    await this.delegations.settled();
     return reply;
   };
 
@@ -187,6 +211,7 @@ export class Conversation implements SessionPort {
 
   cancel(): void {
     this.turn!.takesSteering = false;
+    this.delegations.callOff(this.turn!.job.requestId);
     this.agent!.cancel();
   }
 
@@ -209,10 +234,9 @@ export class Conversation implements SessionPort {
       });
     }
     const { tally } = turn.gate;
-    return {
-      ...(turn.meter?.close(outcome, agent?.facts.cost) ?? outcome),
-      permissions: tally.requested > 0 ? tally : undefined,
-    };
+    const counted = turn.meter?.close(outcome, agent?.facts.cost) ?? outcome;
+    if (counted.status !== "completed") this.delegations.callOff(turn.job.requestId);
+    return { ...counted, permissions: tally.requested > 0 ? tally : undefined };
   }
 
   onSignal = (listener: (signal: AgentSignal) => void): (() => void) => {
@@ -222,12 +246,16 @@ export class Conversation implements SessionPort {
 
   async dispose(): Promise<void> {
     clearInterval(this.callerWatch);
-    await this.agent?.dispose();
+    await Promise.all([this.agent?.dispose(), this.delegations.dispose()]);
     this.releaseSlot();
   }
 
   private get canRestart(): boolean {
     return reloadMethod(this.agent!.facts) !== undefined || this.journal().state.conversation === "empty";
+  }
+
+  private checkBudget(): void {
+    this.abortFor(this.turn?.meter?.overrun(this.agent!.facts.cost, this.turn.tracker.perCallTokens));
   }
 
   private abortFor(failure: Failure | undefined): void {

@@ -4,6 +4,7 @@ import type { Answer, AnswerCommand, Job, Tether } from "../model/commands.ts";
 import type { Elicitation, FormContent } from "../model/elicitation.ts";
 import type { Failure } from "../model/errors.ts";
 import { requestIdOf } from "../model/ids.ts";
+import { DEFAULT_APPROVAL_MS } from "../model/limits.ts";
 import type { PermissionTally } from "../model/outcome.ts";
 import { type Action, allows, type Decider, describeDecider, type PermissionQuestion } from "../model/permissions.ts";
 import { actionOf } from "../model/rules/action.ts";
@@ -26,6 +27,8 @@ export interface Asking {
   request?: RequestPermissionRequest;
   /** Called only if somebody is asked. */
   preview?(): Promise<ToolCallUpdate["content"]>;
+  /** It is a call of our own MCP server. The mode need not ask about that, since it binds the child. */
+  isDelegating?: boolean;
   /** The agent has withdrawn its request. */
   signal?: AbortSignal;
 }
@@ -146,12 +149,25 @@ export class Gate {
     return (this.cached = { place, engine: new Engine(this.job.options.permissions, place) });
   }
 
-  private async rule(question: PermissionQuestion, { preview, signal }: Asking): Promise<Ruling> {
+  private async rule(question: PermissionQuestion, { preview, signal, isDelegating }: Asking): Promise<Ruling> {
     const { asks, nonInteractive } = this.job.options.permissions;
     const { verdict, by } = this.rules.engine.decide(question);
+    if (isDelegating && verdict === "ask" && by.source === "mode")
+      return { answer: "allow_once", by: { source: "policy", detail: "--delegate" } };
     const keys = question.request || verdict !== "ask" ? [] : this.keysOf(question);
     if (keys.length > 0 && keys.every((key) => this.granted.delete(key)))
       return { answer: "allow_once", by: { source: "person", detail: "an earlier answer" } };
+    if (verdict === "ask" && by.source === "parent") {
+      const { parent } = this.job.options;
+      const relayed = async () => ({
+        ...question,
+        cwd: this.place.absolute(question.cwd ?? ".", this.place.cwd),
+        preview: await preview?.(),
+        forParent: true as const,
+      });
+      const reply = parent?.canAsk && parent.waiting ? await this.ask(await relayed(), true, signal) : {};
+      return reply.answer ? (reply as Ruling) : { answer: "reject_once", by: { ...by, unasked: true } };
+    }
     // A caller that decides every tool call still cannot overrule a deny rule.
     const overridable = verdict !== "deny" || by.source === "mode" || by.source === "policy";
     const asksCaller =
@@ -171,7 +187,7 @@ export class Gate {
   private ask(question: PermissionQuestion, waits: boolean, signal?: AbortSignal): Promise<Reply> {
     if (signal?.aborted) return Promise.resolve(RETRACTED);
     if (this.phase !== "open") return Promise.resolve(this.phase === "cancelled" ? WITHDRAWN : {});
-    const { asker, waitMs } = this.job.options.permissions;
+    const { asker, waitMs = DEFAULT_APPROVAL_MS } = this.job.options.permissions;
     const { id } = question;
     this.journal.append({ type: "permission.asked", requestId: this.job.requestId, question });
     // A question that only the caller can answer must not hold up the queue once the caller has gone.

@@ -22,10 +22,13 @@ export class LocalHost {
   private readonly nursery: Nursery;
   private readonly root: Actor<typeof rootMachine>;
 
-  constructor({ exitGraceMs = 100, aroundSpawn }: Partial<Pick<AgentHost, "exitGraceMs" | "aroundSpawn">> = {}) {
+  constructor(
+    reachChild: AgentHost["reachChild"],
+    { exitGraceMs = 100, aroundSpawn }: Partial<Pick<AgentHost, "exitGraceMs" | "aroundSpawn">> = {},
+  ) {
     const owner = { host: LOCAL_HOME, boot: randomId(), pid: process.pid };
     const nursery = (this.nursery = new Nursery(owner.boot));
-    const host = { nursery, home: homeAt(), exitGraceMs, aroundSpawn, isPresent: isOwnProcess };
+    const host = { nursery, home: homeAt(), exitGraceMs, aroundSpawn, reachChild, isPresent: isOwnProcess };
     const port = {
       newOwner: (sessionId: string) => newOwnerLife(this.sessions.get(sessionId)!.backend(), owner, host),
       listen: () => () => {},

@@ -63,6 +63,7 @@ export function newOwnerLife(backend: SessionBackend, owner: Owner, host: AgentH
         throw error;
       }
       await backend.flush();
+      conversation.delegations.resume();
       return journal.state;
     },
     listen(listener) {
@@ -78,12 +79,13 @@ export function newOwnerLife(backend: SessionBackend, owner: Owner, host: AgentH
       await journal.commit({ type: "session.moved", worktree });
       return job;
     },
-    startTurn(requestId) {
+    startTurn(requestId, from) {
+      const parent = from && { requestId: from.requestId, agent: from.agent };
       offered.delete(requestId);
       const { openTurn, lastTurn } = journal.state;
       // An earlier owner may have started it, and gone before prompting.
       if (openTurn?.requestId !== requestId)
-        journal.append({ type: "turn.started", requestId, previous: lastTurn?.firstSeq });
+        journal.append({ type: "turn.started", requestId, previous: lastTurn?.firstSeq, parent });
     },
     steer(entry) {
       offered.add(entry.requestId);
@@ -115,6 +117,7 @@ export function newOwnerLife(backend: SessionBackend, owner: Owner, host: AgentH
     answer: (command) => conversation.answer(command),
     rename: (name) => journal.append({ type: "session.renamed", name }),
     async close(options) {
+      conversation.delegations.callOff();
       await journal.commit({ type: "session.closed" });
       const { spec } = journal.state;
       if (!spec.wantsWorktree) return undefined;

@@ -103,7 +103,7 @@ function route(
     (flags.agent !== undefined && !isBuiltIn && !commandAt(rest, routable - 1));
   if (isText) return { command: "prompt", args: words };
   const named = commandAt(rest, routable - 1);
-  return { ...(named && followsAgent(named) ? named : { command: "prompt", args: rest }), agentName: first };
+  return { ...(named && followsAgent(named, flags) ? named : { command: "prompt", args: rest }), agentName: first };
 }
 
 function commandAt(words: string[], routable: number) {
@@ -117,9 +117,13 @@ function commandAt(words: string[], routable: number) {
 }
 
 /** `codex wait for the build` is a prompt, as it is in acpx. */
-function followsAgent({ command, typed, args }: { command: string; typed: string; args: string[] }): boolean {
-  const { agent, args: expected = "" } = COMMANDS[command]!;
+function followsAgent(
+  { command, typed, args }: { command: string; typed: string; args: string[] },
+  flags: Flags,
+): boolean {
+  const { agent, marker, args: expected = "" } = COMMANDS[command]!;
   if (agent !== "added") return agent !== "none";
+  if (marker) return flags[marker] !== undefined;
   if (!fitsArguments(command, args)) return false;
   return /id\b/i.test(expected)
     ? args.every((arg) => sessionIdOf(arg) !== undefined)
@@ -142,7 +146,11 @@ function misuse({ command, typed, agentName, args, flags }: Invocation): AcpbusE
     if (typed !== command) return usageError(`Unknown command \`${typed} ${args[0]}\`.`, help);
     return usageError(`Wrong arguments. Usage: acpbus ${command} ${spec.args ?? ""}`.trim(), help);
   }
-  if (flags.on !== undefined && spec.agent === "none" && !["compare", "flow run", "flow resume"].includes(command))
+  if (
+    flags.on !== undefined &&
+    spec.agent === "none" &&
+    !["compare", "mcp", "flow run", "flow resume"].includes(command)
+  )
     return usageError(`\`${command}\` works only on this host, so it takes no --on.`, help);
   if (agentName && flags.agent !== undefined)
     return usageError(`Give either --agent or an agent name (${agentName}), not both.`);

@@ -18,6 +18,8 @@ const ROLES = [
   "supervisor",
   "demo-agent",
   "remote-agent",
+  "mcp",
+  "serve",
   "sessions",
   "status",
   "--help",

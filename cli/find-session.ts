@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { acpxHome } from "../transport/system/home.ts";
 import type { BusSession } from "../client/bus-session.ts";
 import type { Connection } from "../client/connection.ts";
-import { isListed, type LocalScope, searchPath, storedOn } from "../client/sessions.ts";
+import { type LocalScope, searchPath, storedOn } from "../client/sessions.ts";
 import { joinCommandLine } from "../model/command-line.ts";
 import { AcpbusError, type ErrorCode } from "../model/errors.ts";
 import type { SessionState } from "../model/session.ts";
@@ -68,11 +68,7 @@ export async function everySession(context: Context, matches: (state: SessionSta
   for (const { connection, home } of await busesInView(context)) {
     const states = await storedOn(
       connection,
-      (state) =>
-        isListed(state) &&
-        (!home || state.spec.home === home) &&
-        context.includesAgent(state.spec.agent) &&
-        matches(state),
+      (state) => (!home || state.spec.home === home) && context.includesAgent(state.spec.agent) && matches(state),
     );
     for (const state of states) found.push({ connection, state });
   }

@@ -46,6 +46,7 @@ export const GLOBAL_FLAGS = {
   model: { value: "<id>", help: "The model to use" },
   "max-tokens": { value: "<count>", help: "The session's budget of tokens; exit 6 past it. `none` lifts it" },
   "max-cost": { value: "<amount>", help: "The session's budget of money, likewise" },
+  delegate: { value: "<a,b>", help: "Let the session's agent give work to these agents; `none` ends that" },
   "allowed-tools": { value: "<a,b>", help: 'Tools that a new session may use; "" is none' },
   "max-turns": { value: "<count>", help: "A new session's limit of model turns" },
   "system-prompt": { value: "<text>", help: "Replace a new session's system prompt" },
@@ -120,6 +121,19 @@ export const COMMAND_FLAGS = {
   list: { help: "List the profiles and their cases, and run nothing" },
   registry: { value: "<url-or-file>", help: "Read this copy of the ACP registry" },
   as: { value: "<name>", help: "Save it under this name" },
+  tree: { help: "Show each delegated session under its parent" },
+  agents: { value: "<a,b>", help: "Offer only these agents" },
+  "context-from": { value: "<session>", help: "Put another session's last answer before the prompt" },
+  context: {
+    value: "<what>",
+    choices: ["answer", "transcript"],
+    help: "What --context-from hands over (default answer)",
+  },
+  to: { value: "<agent>", help: "The agent that continues the conversation" },
+  "to-host": { value: "<host|pool>", aliases: ["to-home"], help: "Where it is continued" },
+  "to-cwd": { value: "<dir>", help: "The directory that it is continued in" },
+  glob: { value: "<pattern>", repeatable: true, help: "Run again when a file that matches changes" },
+  debounce: { value: "<ms>", help: "Wait until files have been still for this long" },
   "on-demand": { help: "Log only to the file, and exit when idle" },
 } as const satisfies Record<string, Flag>;
 

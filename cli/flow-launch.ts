@@ -1,5 +1,5 @@
 import { prepareCaller, prepareWork } from "../client/work.ts";
-import { failureOf } from "../model/errors.ts";
+import { AcpbusError, failureOf } from "../model/errors.ts";
 import { DEFAULT_STEP_MS, type FlowAgent, type Launch } from "../model/flow/commands.ts";
 import { type Stored, storedJson } from "../model/flow/events.ts";
 import { PERMISSION_MODES } from "../model/permissions.ts";
@@ -7,7 +7,7 @@ import { outsideBus } from "./config/bus.ts";
 import { Context, type NamedAgent } from "./context.ts";
 import { type FlagName, type Flags, GLOBAL_FLAGS } from "./flags.ts";
 import { jsonInput } from "./json-input.ts";
-import { budgetOf, sessionOptions, workOptionsFor } from "./work-options.ts";
+import { sessionOptions, settingsOf, workOptionsFor } from "./work-options.ts";
 
 /** These are about one command, or may hold a secret. */
 const NOT_KEPT = ["cwd", "bus", "format", "json-strict", "verbose", "trust-project"];
@@ -28,16 +28,26 @@ export async function launchFor(context: Context, interactive: boolean): Promise
   };
   const name = flags["default-agent"] ?? config.values.defaultAgent;
   const isNamed = flags.agent === undefined && flags["default-agent"] !== undefined;
-  const [session, budget] = [sessionOptions(context), budgetOf(context)];
+  const { options } = await prepareWork(undefined, given);
+  if (options.permissions.inherited) {
+    const message = "The parent turn is restricted, and a flow's own code is held by no permissions.";
+    throw new AcpbusError({
+      code: "PERMISSION_DENIED",
+      origin: "cli",
+      detailCode: "DELEGATION_RESTRICTED",
+      message,
+      hint: "Prompt an agent instead.",
+    });
+  }
   const isKept = ([flag]: [string, unknown]) =>
     (flag in GLOBAL_FLAGS || flag === "default-agent") && !NOT_KEPT.includes(flag);
   const agent = isNamed ? context.agentNamed(name) : context.agent;
   return {
     caller,
-    options: (await prepareWork(undefined, given)).options,
+    options,
     isModeExplicit: PERMISSION_MODES.some((mode) => flags[mode]),
-    session,
-    settings: session.model || budget ? { model: session.model, budget } : undefined,
+    session: sessionOptions(context),
+    settings: settingsOf(context),
     agents: Object.fromEntries(
       flags.on === undefined
         ? Object.keys(config.values.agents).map((key) => [key, lent(context.agentNamed(key))])

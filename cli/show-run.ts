@@ -60,7 +60,7 @@ async function askDuring(context: Context, sessionId: string, requestId: string,
     .follow((events) => {
       for (const event of events) {
         if (event.type === "permission.decided") decided.get(event.id)?.();
-        if (event.type !== "permission.asked") continue;
+        if (event.type !== "permission.asked" || event.question.forParent) continue;
         const { id } = event.question;
         const over = new Promise<void>((resolve) => decided.set(id, resolve)).then(() => void decided.delete(id));
         // Parallel steps share one terminal.

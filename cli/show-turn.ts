@@ -59,7 +59,7 @@ export async function showTurn(
       else if (event.type === "agent.notice") output.note(event.text);
       else if (event.type === "turn.steered" && event.taken) output.banner("the prompt has joined the running turn");
       else if (event.type === "turn.prompted") label = "working";
-      else if (event.type === "permission.asked") {
+      else if (event.type === "permission.asked" && !event.question.forParent) {
         if (process.stdout.isTTY) text += renderer.endLine();
         await output.write(text);
         text = "";

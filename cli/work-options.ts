@@ -5,6 +5,9 @@ import { prepareWork } from "../client/work.ts";
 import { usageError } from "../model/errors.ts";
 import type { Budget } from "../model/budget.ts";
 import type { SessionOptions } from "../model/session.ts";
+import { agentRow, canonicalAgentName, DEMO_AGENT } from "../model/agents.ts";
+import { checkedDelegates } from "../model/delegation.ts";
+import { type Settings, someSettings } from "../model/settings.ts";
 import { numberFlag } from "./arguments.ts";
 import { MAX_CONFIG_BYTES, toAcp } from "./config/config.ts";
 import type { McpServerEntry } from "./config/schema.ts";
@@ -81,7 +84,24 @@ export function sessionOptions({ flags, cwd }: Context): SessionOptions {
   };
 }
 
-export function budgetOf({ flags }: Context): Budget | undefined {
+/** What the flags choose for the session, from this request on. */
+export function settingsOf(context: Context): Settings | undefined {
+  const names = context.flags.delegate?.split(",").map((name) => canonicalAgentName(name));
+  const delegate = names && checkedDelegates(names);
+  const unknown =
+    context.flags.on === undefined &&
+    delegate?.find(
+      (name) => name !== DEMO_AGENT && !agentRow(name) && !Object.hasOwn(context.config.values.agents, name),
+    );
+  if (unknown)
+    throw usageError(
+      `There is no agent "${unknown}" to delegate to.`,
+      "`acpbus agents` lists them. Add others to the config.",
+    );
+  return someSettings({ model: sessionOptions(context).model, budget: budgetOf(context), delegate });
+}
+
+function budgetOf({ flags }: Context): Budget | undefined {
   const limit = (name: "max-tokens" | "max-cost") =>
     flags[name] === "none" ? Infinity : numberFlag(flags, name, { positive: true, whole: name === "max-tokens" });
   const [maxTokens, maxCost] = [limit("max-tokens"), limit("max-cost")];

@@ -9,6 +9,7 @@ import { LogReader } from "../transport/bus/log.ts";
 import { BusSession } from "./bus-session.ts";
 import type { Buses } from "./buses.ts";
 import type { Connection } from "./connection.ts";
+import { parentLink } from "./parent.ts";
 import { perform } from "./request.ts";
 
 export interface Approval {
@@ -37,7 +38,7 @@ async function approvalOf({ connection, key, state }: BusSession, id: string): P
   const firstSeq = state.openTurn?.questions?.[id];
   const record = firstSeq === undefined ? undefined : await new LogReader(connection.bus, key, firstSeq - 1).next();
   for (const event of record?.events ?? []) {
-    if (event.type === "permission.asked" && event.question.id === id)
+    if (event.type === "permission.asked" && event.question.id === id && !event.question.forParent)
       return [{ question: event.question, session: state.spec, requestId: event.requestId, askedAt: record!.at }];
   }
   return [];
@@ -49,6 +50,14 @@ export async function answerApproval(
   questionId: string,
   { answer, who, fields }: { answer: Answer; who: string; fields?: Record<string, unknown> },
 ): Promise<void> {
+  if (allows(answer) && parentLink())
+    throw new AcpbusError({
+      code: "PERMISSION_DENIED",
+      origin: "cli",
+      detailCode: "DELEGATION_RESTRICTED",
+      message: "An agent of acpbus cannot approve a request.",
+      hint: "Leave it to a person, or to a program that no agent has started.",
+    });
   const session = await buses.byId(sessionIdOf(questionId) ?? "");
   const [approval] = session ? await approvalOf(session, questionId) : [];
   const { elicitation } = approval?.question ?? {};

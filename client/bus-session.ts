@@ -1,5 +1,6 @@
 import type { Channel, Feed } from "../model/channel.ts";
 import { type Command, isWork, type Work } from "../model/commands.ts";
+import type { Child } from "../model/delegation.ts";
 import { isFarmHome, isPool, sessionKey } from "../model/homes.ts";
 import { DEFAULT_QUEUE_DEPTH } from "../model/limits.ts";
 import { type Activity, activityOf, type SessionState, type WorktreeFate } from "../model/session.ts";
@@ -8,6 +9,7 @@ import { Inbox, type InboxEntry, type PackedCommand, urgent } from "../transport
 import { subjects } from "../transport/bus/subjects.ts";
 import { queueFull, READING_MS } from "./admission.ts";
 import type { Connection } from "./connection.ts";
+import { awaitAsChild, parentLink, storeAsChild } from "./parent.ts";
 import { perform, Request } from "./request.ts";
 import { SharedFeed } from "./shared-feed.ts";
 
@@ -53,7 +55,28 @@ export class BusSession implements Channel {
     return this.state;
   }
 
-  async send(requestId: string, command: Command): Promise<void> {
+  send(requestId: string, command: Command, waits = false): Promise<void> {
+    if (!isWork(command) || !command.options.parent) return this.store(requestId, command);
+    return storeAsChild(command.options, this.asChild(requestId, waits), (options) =>
+      this.store(requestId, { ...command, options }),
+    );
+  }
+
+  async hasEnded(requestId: string): Promise<boolean> {
+    return this.state.lastEnded === requestId || (await this.connection.index.turn(this.key, requestId)) !== undefined;
+  }
+
+  /** Like `attach`, for a caller that may be an agent's child, and is about to wait. */
+  async waitFor(requestId: string): Promise<Request | undefined> {
+    if (parentLink() && !(await this.hasEnded(requestId))) await awaitAsChild(this.asChild(requestId, true));
+    return this.attach(requestId);
+  }
+
+  private asChild(requestId: string, waits: boolean): Child {
+    return { requestId, waits, key: this.key, home: this.connection.state.root, bus: this.connection.outside };
+  }
+
+  private async store(requestId: string, command: Command): Promise<void> {
     const [{ connection }, { spec }] = [this, this.state];
     const dated = { at: connection.now(), seen: this.seen };
     const packed = this.inbox.pack(requestId, isWork(command) ? this.tethered(command) : command, dated);

@@ -4,6 +4,7 @@ import { type AgentChoice, DEFAULT_AGENT } from "../model/agents.ts";
 import { type Budget, checkBudget } from "../model/budget.ts";
 import type { BusEvent } from "../model/bus-events.ts";
 import { splitCommandLine } from "../model/command-line.ts";
+import { checkedDelegates } from "../model/delegation.ts";
 import { usageError } from "../model/errors.ts";
 import type { HostInfo } from "../model/farm/host-info.ts";
 import { chooseBus, withFiles } from "../model/farm/outside-bus.ts";
@@ -35,6 +36,8 @@ export interface EnsureOptions extends WorkOptions, SessionOptions {
   on?: string;
   /** Limits on all that the session spends. */
   budget?: Budget;
+  /** The agents that this one may give work to. */
+  delegate?: string[];
 }
 
 /** Whatever is left out is taken from the options that the session was ensured with. */
@@ -83,6 +86,7 @@ export class Client {
       name,
       on,
       budget,
+      delegate,
       model,
       allowedTools,
       maxTurns,
@@ -102,7 +106,7 @@ export class Client {
         systemPrompt,
         directories: directories?.map((path) => directoryOn(on, path)),
       },
-      budget,
+      settings: { budget, delegate: delegate && checkedDelegates(delegate) },
       work: () => workOf(agent, defaults),
     };
     const scope = { agent: choice.key, cwd: directoryOn(on, cwd), name };
@@ -132,7 +136,7 @@ export class Client {
 
   /** A queued, running or finished turn, from its start, whoever sent it. */
   async turn(requestId: string): Promise<Turn> {
-    const request = await (await this.buses.byId(sessionIdOf(requestId) ?? ""))?.attach(requestId);
+    const request = await (await this.buses.byId(sessionIdOf(requestId) ?? ""))?.waitFor(requestId);
     if (!request) throw requestNotFound(requestId);
     return new Turn(request);
   }

@@ -1,5 +1,6 @@
 import type { Tether } from "../model/commands.ts";
 import type { Wanted } from "../model/farm/offer.ts";
+import type { OutsideBus } from "../model/farm/outside-bus.ts";
 import type { Bus } from "../transport/bus/bus.ts";
 import type { SessionIndex } from "../transport/bus/session-index.ts";
 import type { Home } from "../transport/system/home.ts";
@@ -12,6 +13,8 @@ export interface Connection {
   /** Names the bus in cursors. */
   readonly id: string;
   readonly bus: Bus;
+  /** Set for an outside cluster. */
+  readonly outside?: OutsideBus;
   readonly index: SessionIndex;
   readonly state: Home;
   readonly progress: (line: string) => void;

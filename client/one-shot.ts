@@ -4,6 +4,7 @@ import type { Channel } from "../model/channel.ts";
 import type { Work } from "../model/commands.ts";
 import { initialState, type SessionSpec, type WorktreeFate } from "../model/session.ts";
 import { randomId } from "../transport/system/random.ts";
+import { reachChild } from "./parent.ts";
 import { newRequestId, Request } from "./request.ts";
 import type { Sessions } from "./sessions.ts";
 
@@ -27,7 +28,7 @@ export async function withLocalSession<T>(
   aroundSpawn?: AgentHost["aroundSpawn"],
 ): Promise<T> {
   const { LOCAL_HOME, LocalHost } = await import("../actors/local-host.ts");
-  const host = new LocalHost({ aroundSpawn });
+  const host = new LocalHost(reachChild, { aroundSpawn });
   try {
     return await use(host.open(initialState({ ...spec, id: randomId(), home: LOCAL_HOME, createdAt: Date.now() })));
   } finally {
@@ -42,10 +43,14 @@ export async function withLocalSession<T>(
 export async function withOneShot<T>(
   spec: OneShotSpec,
   work: Work,
-  { sessions: connect, onBus, kept, onWorktree }: Route,
+  { sessions: connect, onWorktree, ...route }: Route,
   use: (submit: () => Promise<Request>) => Promise<T>,
 ): Promise<T> {
   const run = (channel: Channel, command: Work) => use(() => Request.submit(channel, command));
+  // A parent follows its children on the bus, and a tree's usage is read from there.
+  const isInTree =
+    work.kind === "prompt" && (work.options.parent !== undefined || Boolean(work.settings?.delegate?.length));
+  const [onBus, kept] = [route.onBus || isInTree, route.kept || isInTree];
   if (!onBus && work.options.permissions.nonInteractive !== "wait")
     return withLocalSession(spec, (session) => run(session, work));
   const sessions = await connect();

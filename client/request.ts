@@ -29,7 +29,7 @@ export class Request {
     const steers = command.kind === "prompt" && command.steer;
     const request = new Request(channel, id, (!steers && channel.followRequest?.(id)) || channel.follow());
     try {
-      await channel.send(id, command);
+      await channel.send(id, command, true);
       const timeoutMs = channel.isShared && isWork(command) ? command.options.timeoutMs : undefined;
       if (timeoutMs !== undefined) request.expireAfter(timeoutMs);
       return request;

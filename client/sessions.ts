@@ -1,6 +1,5 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
-import type { Budget } from "../model/budget.ts";
 import type { Work } from "../model/commands.ts";
 import { usageError } from "../model/errors.ts";
 import type { LogEvent } from "../model/events.ts";
@@ -15,6 +14,7 @@ import {
   type SessionState,
   type WorktreeFate,
 } from "../model/session.ts";
+import { type Settings, someSettings } from "../model/settings.ts";
 import type { ScopeEntry } from "../transport/bus/session-index.ts";
 import { randomId } from "../transport/system/random.ts";
 import { BusSession } from "./bus-session.ts";
@@ -28,7 +28,7 @@ export interface Opening {
   options?: SessionOptions;
   /** An ACP session id to continue, or the id of one of our sessions whose conversation is meant. */
   resume?: string;
-  budget?: Budget;
+  settings?: Settings;
   /** Gives the agent a git worktree of its own. */
   worktree?: boolean;
   /** Called only if an agent has to be started, since that may mean installing it. */
@@ -41,6 +41,8 @@ interface Replacement {
   replaced: BusSession;
   fate: WorktreeFate;
 }
+
+const settingsOf = ({ options, settings }: Opening) => someSettings({ model: options?.model, ...settings });
 
 const replace = async (replaced: BusSession): Promise<Replacement> => ({ replaced, fate: await replaced.close() });
 
@@ -126,7 +128,7 @@ export class Sessions {
     );
     if (missing)
       throw usageError(`The session exists, and was started without ${missing}.`, "Start another with `sessions new`.");
-    if (!session.state.acpSessionId || opening.options?.model || opening.budget) await this.configure(session, opening);
+    if (!session.state.acpSessionId || settingsOf(opening)) await this.configure(session, opening);
     return session;
   }
 
@@ -220,9 +222,13 @@ export class Sessions {
     }
   }
 
-  private async configure(session: BusSession, { work, options, budget, onEvents, signal }: Opening): Promise<void> {
-    const settings = options?.model || budget ? { model: options?.model, budget } : undefined;
-    await perform(session, { settings, ...(await work()), kind: "configure" }, { onEvents, signal });
+  private async configure(session: BusSession, opening: Opening): Promise<void> {
+    const { work, onEvents, signal } = opening;
+    await perform(
+      session,
+      { settings: settingsOf(opening), ...(await work()), kind: "configure" },
+      { onEvents, signal },
+    );
     await session.refresh();
   }
 }

@@ -76,7 +76,7 @@ export class Turn implements AsyncIterable<Update> {
     const answer = new AnswerText();
     const take = (event: LogEvent) => {
       if (event.type === "turn.prompted") onPrompted?.();
-      else if (event.type === "permission.asked") {
+      else if (event.type === "permission.asked" && !event.question.forParent) {
         const withdrawal = new AbortController();
         open.set(event.question.id, withdrawal);
         void Promise.allSettled([this.answer(event.question, handlers, withdrawal.signal)]);

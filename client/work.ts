@@ -3,7 +3,7 @@ import type { ContentBlock } from "@agentclientprotocol/sdk";
 import type { Caller, Work } from "../model/commands.ts";
 import { usageError } from "../model/errors.ts";
 import { numericVariable } from "../model/launch.ts";
-import { formatBytes, MAX_MESSAGE_BYTES, MAX_TIMER_MS } from "../model/limits.ts";
+import { DEFAULT_APPROVAL_MS, formatBytes, MAX_MESSAGE_BYTES, MAX_TIMER_MS } from "../model/limits.ts";
 import type { Permissions } from "../model/permissions.ts";
 import { REMOTE_AGENT_VARIABLE, requireSecure } from "../model/remote-agent.ts";
 import { homeAt } from "../transport/system/home.ts";
@@ -12,9 +12,9 @@ import { currentUmask } from "../transport/system/umask.ts";
 import { launchOf } from "./agents.ts";
 import type { AgentChoice } from "../model/agents.ts";
 import type { ConnectOptions, WorkOptions } from "./options.ts";
+import { underParent } from "./parent.ts";
 
 export const DEFAULT_TTL_MS = 300_000;
-const DEFAULT_APPROVAL_MS = 900_000;
 
 type Given = WorkOptions & Omit<ConnectOptions, "bus"> & Pick<Permissions, "asks" | "elicits">;
 
@@ -52,7 +52,18 @@ export async function prepareWork(agent: AgentChoice | undefined, given: Given):
     asker: given.asks || given.elicits ? identify(process.pid) : undefined,
   };
   return {
-    options: { permissions, fs, terminal, authPolicy, ttlMs, timeoutMs, retries, settleMs, verbose, protocol },
+    options: await underParent({
+      permissions,
+      fs,
+      terminal,
+      authPolicy,
+      ttlMs,
+      timeoutMs,
+      retries,
+      settleMs,
+      verbose,
+      protocol,
+    }),
     caller: agent && (await prepareCaller(agent, given)),
   };
 }

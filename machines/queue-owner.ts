@@ -1,6 +1,7 @@
 import { assign, enqueueActions, sendTo, setup } from "xstate";
 import { type AnswerCommand, type Entry, isWork, type Job, type WorkEntry } from "../model/commands.ts";
 import { failureOf } from "../model/errors.ts";
+import type { ParentRef } from "../model/events.ts";
 import { CANCELLED, completed, failed, INTERRUPTED, type Outcome, SESSION_CLOSED, timedOut } from "../model/outcome.ts";
 import { isOpen, type SessionState } from "../model/session.ts";
 import { effect, listener } from "./effect.ts";
@@ -16,7 +17,7 @@ export interface OwnerPort {
   /** Looks for new entries. `upTo` is the newest one's position, where that is known. */
   wake(upTo?: number): void;
   load(entry: WorkEntry): Promise<Job>;
-  startTurn(requestId: string): void;
+  startTurn(requestId: string, parent?: ParentRef): void;
   /** Offers a queued prompt to the running turn. It keeps its place in the queue, in case that does not take it. */
   steer(entry: WorkEntry): void;
   /** Stores the outcome, then removes the request from the inbox. Gives the prompts that had joined it, and end with it. */
@@ -137,7 +138,7 @@ export const queueOwnerMachine = setup({
       },
     ),
     dispatch: enqueueActions(({ context, enqueue }, job: Job) => {
-      if (job.kind === "prompt") enqueue(() => context.port.startTurn(job.requestId));
+      if (job.kind === "prompt") enqueue(() => context.port.startTurn(job.requestId, job.options.parent));
       enqueue.sendTo("session", { type: "job", job });
     }),
     offerSteers: enqueueActions(({ context: { steers, queue, port }, enqueue }) => {

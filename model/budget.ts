@@ -33,11 +33,16 @@ function costOf({ cost }: UsageTotals): number | undefined {
 }
 
 /** `reached` refuses a new turn, which would spend more. `passed` ends one that is running. */
-export function overBudget(budget: Budget = {}, spent: UsageTotals, test: "reached" | "passed"): Failure | undefined {
+export function overBudget(
+  budget: Budget = {},
+  spent: UsageTotals,
+  test: "reached" | "passed",
+  owner = "session",
+): Failure | undefined {
   for (const { limit, flag, what, read } of MEASURES) {
     const [maximum, used] = [budget[limit], read(spent)];
     if (maximum === undefined || used === undefined || (test === "passed" ? used <= maximum : used < maximum)) continue;
-    const message = `The session's budget is spent: ${what} ${used}, with a limit of ${maximum}.`;
+    const message = `The ${owner}'s budget is spent: ${what} ${used}, with a limit of ${maximum}.`;
     return { code: "BUDGET_EXCEEDED", origin: "runtime", message, hint: `Pass a higher ${flag} to go on.` };
   }
   return undefined;
@@ -59,6 +64,15 @@ export function unmeasuredBudget(budget: Budget = {}, quirks: Quirks, reported?:
       hint: `Lift that limit with \`${measure.flag} none\`, or use another agent.`,
     }
   );
+}
+
+/** The least that is left of each limit. */
+export function remainingBudget(accounts: [Budget, UsageTotals][]): Budget {
+  const least = MEASURES.map(({ limit, read }) => [
+    limit,
+    Math.min(...accounts.map(([budget, spent]) => (budget[limit] ?? Infinity) - (read(spent) ?? 0))),
+  ]);
+  return mergeBudgets(Object.fromEntries(least));
 }
 
 export function mergeBudgets(saved: Budget = {}, chosen: Budget = {}): Budget {

@@ -1,4 +1,5 @@
 import type { ContentBlock, McpServer } from "@agentclientprotocol/sdk";
+import type { Parent } from "./delegation.ts";
 import type { FormContent } from "./elicitation.ts";
 import type { AgentCall } from "./protocol/calls.ts";
 import type { ProtocolVersion } from "./protocol/capabilities.ts";
@@ -30,6 +31,7 @@ export interface RunOptions {
   fs: boolean;
   terminal: boolean;
   protocol?: ProtocolVersion;
+  parent?: Parent;
   authPolicy: "skip" | "fail";
   /** How long the agent stays up once idle; 0 is forever. */
   ttlMs: number;
@@ -91,11 +93,13 @@ export interface WorkLabel {
   kind: Work["kind"];
   timeoutMs?: number;
   steer?: boolean;
+  isDelegated?: boolean;
 }
 
 export const labelOf = (work: Work): WorkLabel => ({
   kind: work.kind,
   timeoutMs: work.options.timeoutMs,
+  ...(work.options.parent && { isDelegated: true }),
   ...(work.kind === "prompt" && work.steer && { steer: true }),
 });
 

@@ -6,6 +6,7 @@ import type { Outcome } from "./outcome.ts";
 import type { Decider, PermissionQuestion } from "./permissions.ts";
 import type { SessionSpec, Worktree } from "./session.ts";
 import type { Settings } from "./settings.ts";
+import type { UsageTotals } from "./usage.ts";
 
 export interface Owner {
   /** The host's own home. */
@@ -14,6 +15,12 @@ export interface Owner {
   /** Differs for each run of a host's supervisor. */
   boot: string;
   pid: number;
+}
+
+/** The turn that delegated another. */
+export interface ParentRef {
+  requestId: string;
+  agent: string;
 }
 
 export interface ProcessExit {
@@ -81,7 +88,7 @@ export type LogEvent =
   | { type: "agent.notice"; requestId: string; text: string }
   | { type: "agent.exited"; exit: ProcessExit; expected: boolean }
   /** `previous` is `firstSeq` of the record that started the turn before, so history reads backwards. */
-  | { type: "turn.started"; requestId: string; previous?: number }
+  | { type: "turn.started"; requestId: string; previous?: number; parent?: ParentRef }
   /** The point of no return: once this is stored the prompt may reach the agent, so it is never sent again. */
   | { type: "turn.prompted"; requestId: string }
   /** The point of no return for a prompt that is to join the running turn. */
@@ -89,6 +96,9 @@ export type LogEvent =
   /** If it was not taken, it waits for a turn of its own. */
   | { type: "turn.steered"; requestId: string; taken: boolean }
   | { type: "turn.ended"; requestId: string; outcome: Outcome }
+  /** `isOwn`: the turn sent it, as opposed to only waiting for it. */
+  | { type: "turn.delegated"; requestId: string; child: string; waits: boolean; isOwn: boolean }
+  | { type: "delegation.ended"; child: string; spent?: UsageTotals }
   | { type: "command.ended"; requestId: string; outcome: Outcome }
   | { type: "permission.asked"; requestId: string; question: PermissionQuestion }
   | ({ type: "permission.decided"; requestId?: string } & PermissionRuling)

@@ -18,6 +18,9 @@ export const DISK_RESERVE_BYTES = 128 * MIB;
 /** New prompts are refused once the store holds this much. */
 export const DEFAULT_STORE_BYTES = 16 * 1024 * MIB;
 
+/** How long a question waits for an answer. */
+export const DEFAULT_APPROVAL_MS = 900_000;
+
 /** Timers overflow past this many milliseconds, about 24 days. */
 export const MAX_TIMER_MS = 2 ** 31 - 1;
 

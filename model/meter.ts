@@ -1,40 +1,81 @@
-import { type Budget, overBudget, unmeasuredBudget } from "./budget.ts";
-import type { Failure } from "./errors.ts";
+import { type Budget, overBudget, remainingBudget, unmeasuredBudget } from "./budget.ts";
+import { AcpbusError, type Failure } from "./errors.ts";
 import { failed, type Outcome } from "./outcome.ts";
 import { type SessionState, totalUsage } from "./session.ts";
-import { addTotals, type Cost, costSince, type TokenUsage, type UsageTotals } from "./usage.ts";
+import { addTotals, type Cost, costSince, NO_USAGE, type TokenUsage, totalsOf, type UsageTotals } from "./usage.ts";
+
+/** What counts against a session's budget: its own turns, and those that they delegated. */
+export const chargedUsage = (state: SessionState): UsageTotals =>
+  addTotals(totalUsage(state), state.delegated ?? NO_USAGE);
 
 /** Why a session may not start another turn, if it may not. */
 export function refusalToSpend(budget: Budget | undefined, state: SessionState): Failure | undefined {
-  const spent = totalUsage(state);
   return (
-    overBudget(budget, spent, "reached") ?? (state.hasCompletedTurn ? unmeasuredBudget(budget, {}, spent) : undefined)
+    overBudget(budget, chargedUsage(state), "reached") ??
+    (state.hasCompletedTurn ? unmeasuredBudget(budget, {}, totalUsage(state)) : undefined)
   );
 }
 
-/** Counts what one turn spends, against its session's budget. */
+/** A budget, and what had been spent of it before the turn. */
+export interface Account {
+  budget?: Budget;
+  earlier: UsageTotals;
+  owner?: string;
+}
+
+/** Counts what one turn and its children spend, against its session's budget and its parent's. */
 export class Meter {
-  private readonly budget?: Budget;
-  private readonly earlier: UsageTotals;
+  private readonly accounts: Account[];
   private readonly costBefore?: Cost;
+  private delegated?: UsageTotals;
+  private own: UsageTotals = NO_USAGE;
 
   /** Costs here are the agent's running total. */
-  constructor(budget: Budget | undefined, earlier: UsageTotals, costBefore: Cost | undefined) {
-    this.budget = budget;
-    this.earlier = earlier;
+  constructor(accounts: Account[], costBefore: Cost | undefined) {
+    this.accounts = accounts.filter(({ budget }) => budget);
     this.costBefore = costBefore;
   }
 
-  overrun(cost: Cost | undefined, tokens: TokenUsage | undefined): Failure | undefined {
-    return this.budget && overBudget(this.budget, addTotals(this.earlier, this.totals(cost, tokens)), "passed");
+  charge(spent: UsageTotals): void {
+    this.delegated = addTotals(this.delegated ?? NO_USAGE, spent);
   }
 
-  /** Adds the turn's cost to its outcome, and fails a turn that passed the budget or could not be counted. */
+  overrun(cost: Cost | undefined, tokens: TokenUsage | undefined): Failure | undefined {
+    if (this.accounts.length === 0) return undefined;
+    this.own = this.totals(cost, tokens);
+    return this.first(({ budget, owner }, spent) => overBudget(budget, spent, "passed", owner));
+  }
+
+  /** What a child may spend. It throws if that is nothing. */
+  remaining(): Budget | undefined {
+    const spent = this.first(({ budget }, totals) => overBudget(budget, totals, "reached", "parent turn"));
+    if (spent) throw new AcpbusError(spent);
+    return this.accounts.length > 0
+      ? remainingBudget(this.accounts.map((account) => [account.budget!, this.spentOf(account)]))
+      : undefined;
+  }
+
+  /** Adds the turn's cost to its outcome, and fails a turn that passed a budget or could not be counted. */
   close(outcome: Outcome, cost: Cost | undefined): Outcome {
+    const overrun = this.overrun(cost, outcome.usage);
     const uncounted =
-      outcome.status === "completed" ? unmeasuredBudget(this.budget, {}, this.totals(cost, outcome.usage)) : undefined;
-    const failure = outcome.error ? undefined : (this.overrun(cost, outcome.usage) ?? uncounted);
-    return { ...outcome, cost: this.costOfTurn(cost), ...(failure && failed(failure)) };
+      outcome.status === "completed" ? this.first(({ budget }) => unmeasuredBudget(budget, {}, this.own)) : undefined;
+    const failure = outcome.error ? undefined : (overrun ?? uncounted);
+    const { delegated } = this;
+    return {
+      ...outcome,
+      cost: this.costOfTurn(cost),
+      ...(delegated && { delegated }),
+      ...(failure && failed(failure)),
+    };
+  }
+
+  private first(check: (account: Account, spent: UsageTotals) => Failure | undefined): Failure | undefined {
+    return this.accounts.map((account) => check(account, this.spentOf(account))).find(Boolean);
+  }
+
+  private spentOf({ earlier }: Account): UsageTotals {
+    return [earlier, this.own, this.delegated ?? NO_USAGE].reduce(addTotals);
   }
 
   private costOfTurn(total: Cost | undefined): Cost | undefined {
@@ -42,7 +83,6 @@ export class Meter {
   }
 
   private totals(total: Cost | undefined, tokens: TokenUsage | undefined): UsageTotals {
-    const cost = this.costOfTurn(total);
-    return { turns: 1, tokens, cost: cost && { [cost.currency]: cost.amount } };
+    return totalsOf(tokens, this.costOfTurn(total));
   }
 }

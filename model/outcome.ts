@@ -1,5 +1,5 @@
 import type { Failure } from "./errors.ts";
-import type { Cost, TokenUsage } from "./usage.ts";
+import type { Cost, TokenUsage, UsageTotals } from "./usage.ts";
 
 export interface PermissionTally {
   requested: number;
@@ -16,6 +16,8 @@ export interface Outcome {
   error?: Failure;
   usage?: TokenUsage;
   cost?: Cost;
+  /** What the turns that it delegated had spent by its end. */
+  delegated?: UsageTotals;
   permissions?: PermissionTally;
   _meta?: Record<string, unknown>;
   /** The turn that it joined, instead of having one of its own. */

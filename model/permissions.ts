@@ -63,10 +63,17 @@ export interface Permissions {
   asker?: Tether;
   /** For remote work, the host's own limits. Whatever they do not allow is denied, and nobody is asked. */
   ceiling?: Pick<Permissions, "mode" | "policy">;
+  /** For delegated work, the limits of the turns above. What they would ask about is put to the parent. */
+  inherited?: InheritedLimits[];
+}
+
+export interface InheritedLimits extends Pick<Permissions, "mode" | "policy"> {
+  /** That turn's, its own first. On another host they mean nothing, and the child's stand in. */
+  directories?: string[];
 }
 
 /** The part of `Permissions` that gives a verdict. */
-export type Limits = Pick<Permissions, "mode" | "policy" | "ceiling">;
+export type Limits = Pick<Permissions, "mode" | "policy" | "ceiling" | "inherited">;
 
 /** Something that an agent wants to do: a tool call, a file access or a terminal command. */
 export interface Action {
@@ -87,13 +94,15 @@ export interface PermissionQuestion extends Action {
   request?: RequestPermissionRequest;
   /** Present when it is no permission that the agent wants, but an answer. */
   elicitation?: Elicitation;
+  /** Only the parent turn may answer it. */
+  forParent?: true;
   /** Holds the diff, if there is one. */
   preview?: ToolCallContent[] | null;
 }
 
 /** Who or what made a decision. */
 export interface Decider {
-  source: "guard" | "host" | "rule" | "policy" | "mode" | "person" | "timeout" | "cancel" | "agent";
+  source: "guard" | "host" | "parent" | "rule" | "policy" | "mode" | "person" | "timeout" | "cancel" | "agent";
   rule?: PermissionRule;
   /** The policy key, the mode or the person; for a rule, a remark. */
   detail?: string;
@@ -112,6 +121,7 @@ export function describeDecider({ source, rule, detail, unasked }: Decider): str
   const names = {
     guard: `the guard on ${detail}`,
     host: `the host's ${detail}`,
+    parent: `the parent turn's ${detail}`,
     rule: `rule ${JSON.stringify(rule)}${detail ? `, ${detail}` : ""}`,
     policy: `policy ${detail}`,
     mode: `mode ${detail}`,

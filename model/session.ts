@@ -1,9 +1,13 @@
 import type { AgentFacts } from "./agent-facts.ts";
 import type { Tether } from "./commands.ts";
 import type { Failure } from "./errors.ts";
-import { historyKey, type LogEvent, type LogRecord, type Owner, type ProcessExit } from "./events.ts";
+import { historyKey, type LogEvent, type LogRecord, type Owner, type ParentRef, type ProcessExit } from "./events.ts";
+import { sessionIdOf } from "./ids.ts";
+import type { Outcome } from "./outcome.ts";
 import type { Settings } from "./settings.ts";
-import { addTotals, costSince, NO_USAGE, type UsageTotals } from "./usage.ts";
+import { addTotals, costSince, NO_USAGE, totalsOf, type UsageTotals } from "./usage.ts";
+
+const REMEMBERED_PARENTS = 100;
 
 /** What names a session for its users. At most one open session has a given scope. */
 export interface Scope {
@@ -99,7 +103,13 @@ export interface SessionState {
     /** The prompts that have joined it, or may have. */
     steered?: string[];
   };
-  lastTurn?: { requestId: string; firstSeq: number; at: number };
+  lastTurn?: { requestId: string; firstSeq: number; at: number; parent?: ParentRef };
+  /** The requests that its turns have delegated or wait for, and that have not ended. */
+  children?: Record<string, { parent: string; waits: boolean; isOwn: boolean }>;
+  /** What those that have ended spent. */
+  delegated?: UsageTotals;
+  /** What its own turns spent for the latest sessions that delegated to it, by their ids. */
+  forParents?: Record<string, UsageTotals & { agent: string }>;
   /** The request that ended last. Its inbox entry may not have been removed yet. */
   lastEnded?: string;
   /** By UTC day, as `2027-01-31`. */
@@ -190,7 +200,7 @@ function changeFor(
     case "turn.started":
       return {
         openTurn: { requestId: event.requestId, prompted: false },
-        lastTurn: { requestId: event.requestId, firstSeq, at },
+        lastTurn: { requestId: event.requestId, firstSeq, at, parent: event.parent },
         lastUsedAt: at,
       };
     case "turn.prompted":
@@ -198,6 +208,14 @@ function changeFor(
         openTurn: { requestId: event.requestId, prompted: true },
         conversation: state.conversation === "empty" ? "tentative" : state.conversation,
       };
+    case "turn.delegated": {
+      const { requestId: parent, child, waits, isOwn } = event;
+      return { children: { ...state.children, [child]: { parent, waits, isOwn } } };
+    }
+    case "delegation.ended": {
+      const { [event.child]: _ended, ...children } = state.children ?? {};
+      return { children, delegated: addTotals(state.delegated ?? NO_USAGE, event.spent ?? NO_USAGE) };
+    }
     case "turn.steering":
       return (
         state.openTurn && {
@@ -215,6 +233,7 @@ function changeFor(
       const ranToEnd =
         status === "completed" || (stopReason === "end_turn" && event.outcome.error?.code === "BUDGET_EXCEEDED");
       return {
+        ...(prompted && withParentsShare(state, event.outcome)),
         openTurn: undefined,
         lastEnded: event.requestId,
         lastUsedAt: at,
@@ -237,6 +256,17 @@ function changeFor(
     default:
       return undefined;
   }
+}
+
+function withParentsShare(
+  { lastTurn, forParents }: SessionState,
+  { usage, cost }: Outcome,
+): Partial<SessionState> | undefined {
+  if (!lastTurn?.parent) return undefined;
+  const id = sessionIdOf(lastTurn.parent.requestId) ?? "";
+  const share = { ...addTotals(forParents?.[id] ?? NO_USAGE, totalsOf(usage, cost)), agent: lastTurn.parent.agent };
+  const others = Object.entries(forParents ?? {}).filter(([other]) => other !== id);
+  return { forParents: Object.fromEntries([...others.slice(1 - REMEMBERED_PARENTS), [id, share]]) };
 }
 
 function withoutSteer({ openTurn }: SessionState, requestId: string): Partial<SessionState> | undefined {

@@ -10,6 +10,8 @@ export interface Settings {
   options?: Record<string, string>;
   /** Ours to enforce; the agent is not told. `Infinity` lifts a limit. */
   budget?: Budget;
+  /** The agents that it may give work to, through an MCP server of ours. */
+  delegate?: string[];
 }
 
 export type Setting = { kind: "model" | "mode"; value: string } | { kind: "option"; id: string; value: string };
@@ -20,8 +22,13 @@ export function mergeSettings(saved: Settings, chosen: Settings = {}): Settings 
     mode: chosen.mode ?? saved.mode,
     options: { ...saved.options, ...chosen.options },
     ...((saved.budget || chosen.budget) && { budget: mergeBudgets(saved.budget, chosen.budget) }),
+    ...((saved.delegate || chosen.delegate) && { delegate: chosen.delegate ?? saved.delegate }),
   };
 }
+
+/** Nothing if none of them is chosen. */
+export const someSettings = (settings: Settings): Settings | undefined =>
+  Object.values(settings).some((value) => value !== undefined) ? settings : undefined;
 
 /** The model comes first, because it decides which options exist. */
 export function listSettings({ model, mode, options = {} }: Settings): Setting[] {

@@ -29,6 +29,12 @@ export interface UsageTotals {
 
 export const NO_USAGE: UsageTotals = { turns: 0 };
 
+export const totalsOf = (tokens: TokenUsage | undefined, cost: Cost | undefined): UsageTotals => ({
+  turns: 1,
+  tokens,
+  cost: cost && { [cost.currency]: cost.amount },
+});
+
 export function readTokens(reported: unknown): TokenUsage | undefined {
   if (!isObject(reported)) return undefined;
   const known = TOKEN_KINDS.filter((kind) => Number.isFinite(reported[kind]));

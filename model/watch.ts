@@ -10,7 +10,7 @@ export type TurnResult =
 
 /** A message with no `requestId` came between turns. */
 export type TurnEvent = { requestId?: string } & (
-  | { type: "turn_started" }
+  | { type: "turn_started"; parentRequestId?: string }
   | { type: "message"; message: RpcMessage }
   | { type: "permission_asked"; id: string; kind: string; title: string }
   | ({ type: "permission_decided" } & PermissionRuling)
@@ -49,7 +49,9 @@ export function turnEventsOf(event: LogEvent): TurnEvent[] {
   const requestId = "requestId" in event && event.requestId ? publicId(event.requestId) : undefined;
   switch (event.type) {
     case "turn.started":
-      return [{ type: "turn_started", requestId }];
+      return [
+        { type: "turn_started", requestId, ...(event.parent && { parentRequestId: publicId(event.parent.requestId) }) },
+      ];
     case "turn.ended":
       return [{ type: "turn_result", requestId, result: turnResult(event.outcome) }];
     case "permission.asked": {

@@ -9,7 +9,7 @@ import type { Job } from "../../model/commands.ts";
 import { AcpbusError, runtimeError } from "../../model/errors.ts";
 import type { ProcessExit } from "../../model/events.ts";
 import { authHint, chooseAuthMethod, limitArguments } from "../../model/handshake.ts";
-import { numericVariable, redactor } from "../../model/launch.ts";
+import { agentEnvironment, numericVariable, redactor } from "../../model/launch.ts";
 import { formatBytes, MAX_MESSAGE_BYTES } from "../../model/limits.ts";
 import { failed } from "../../model/outcome.ts";
 import { isAboutLogin } from "../../model/protocol/calls.ts";
@@ -18,12 +18,13 @@ import { failureOfAgentError } from "../../model/reply.ts";
 import { agentDirectory } from "../../model/session.ts";
 import { isObject } from "../../model/wire.ts";
 import { AcpConnection, type Frame } from "../../transport/acp/connection.ts";
+import type { LinkHandlers } from "../../transport/system/parent-link.ts";
 import { ignoreRejection } from "../batcher.ts";
 import type { Journal } from "../journal.ts";
 import type { AgentHost } from "../services/scope.ts";
 import type { Turn } from "../turn.ts";
 import { negotiate } from "./negotiate.ts";
-import { openingParams } from "./opening.ts";
+import { delegateServer, delegatesOf, openingParams } from "./opening.ts";
 import { AgentProcess, environmentFor } from "./process.ts";
 import { Traffic } from "./traffic.ts";
 
@@ -33,6 +34,7 @@ export interface AgentOptions {
   host: AgentHost;
   signal(signal: AgentSignal): void;
   onToolCompleted(call: ToolCallUpdate): void;
+  children: LinkHandlers;
   /** After each batch of its output. */
   onOutput(): void;
 }
@@ -49,6 +51,8 @@ export class Agent implements AdapterPort {
   /** The settings that this process has been given, by key. */
   readonly applied = new Map<string, string>();
   readonly wantedProtocol: ProtocolVersion;
+  readonly delegates: string[];
+  environment: Record<string, string> = {};
   quirks: Quirks;
   facts: AgentFacts = {};
   authMethods: AuthMethod[] = [];
@@ -67,6 +71,7 @@ export class Agent implements AdapterPort {
     // A session keeps its version until it is told another.
     this.wantedProtocol =
       job.options.protocol ?? job.caller.protocol ?? (journal.state.facts.protocolVersion === 2 ? 2 : 1);
+    this.delegates = delegatesOf(job, journal.state);
     this.quirks = quirksOf(job.caller.argv);
     this.process = new AgentProcess(host.nursery);
     this.traffic = new Traffic({
@@ -88,8 +93,12 @@ export class Agent implements AdapterPort {
     const argv = [...caller.argv, ...limitArguments(spec.options, this.quirks)];
     const spare =
       argv.length === caller.argv.length && !spec.worktree ? host.spares?.take(caller, launch.cwd) : undefined;
-    if (spare) this.process = spare;
-    else if (host.spares) await host.spares.makeRoom();
+    if (spare) {
+      this.process.link.close();
+      this.process = spare;
+    } else if (host.spares) await host.spares.makeRoom();
+    this.process.link.handlers = this.options.children;
+    this.environment = this.process.withLink(agentEnvironment(job));
     const onStderr = (text: string) => {
       const { requestId, options } = this.traffic.turn!.job;
       if (options.verbose) journal.append({ type: "agent.stderr", requestId, text });
@@ -106,11 +115,13 @@ export class Agent implements AdapterPort {
     const { clientApp } = await import("../services/client-app.ts");
     const scope = {
       ...launch,
+      env: this.process.withLink(launch.env),
       host,
       journal,
       tree: this.process.tree,
       turn: () => this.traffic.turn!,
       quirks: () => this.quirks,
+      delegates: this.delegates.length > 0,
     };
     const limit = Math.min(numericVariable(job.caller.env, "MAX_ACP_MESSAGE_BYTES") || Infinity, MAX_MESSAGE_BYTES);
     const tap = {
@@ -219,6 +230,11 @@ export class Agent implements AdapterPort {
     return this.process.stderrTail;
   }
 
+  /** The running turn, or else the last. */
+  get turn(): Turn {
+    return this.traffic.turn!;
+  }
+
   begin(turn: Turn): void {
     this.traffic.turn = turn;
   }
@@ -285,7 +301,14 @@ export class Agent implements AdapterPort {
   };
 
   private sessionParams(): object {
-    return openingParams(this.options.journal.state.spec, this.launchedFor.caller, this);
+    const [{ spec }, { caller }] = [this.options.journal.state, this.launchedFor];
+    if (this.delegates.length === 0) return openingParams(spec, caller, this);
+    const server = delegateServer(this.delegates, spec, caller, {
+      ...this.process.withLink({}),
+      ACPBUS_HOME: this.options.host.home.root,
+    });
+    const mcpServers = [...caller.mcpServers.filter(({ name }) => name !== server.name), server];
+    return openingParams(spec, { ...caller, mcpServers }, this);
   }
 
   private opened(acpSessionId: string, response: unknown): void {

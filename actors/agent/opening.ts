@@ -1,12 +1,15 @@
 import { isAbsolute, resolve } from "node:path";
 import type { McpServer } from "@agentclientprotocol/sdk";
 import type { AgentFacts } from "../../model/agent-facts.ts";
-import type { Caller } from "../../model/commands.ts";
+import type { Caller, Job } from "../../model/commands.ts";
+import { checkedDelegates, DELEGATE_SERVER } from "../../model/delegation.ts";
+import { usageError } from "../../model/errors.ts";
 import { sessionMeta, standardSystemPrompt } from "../../model/handshake.ts";
 import { requireFeature } from "../../model/protocol/capabilities.ts";
 import type { Quirks } from "../../model/quirks.ts";
-import { agentDirectory, type SessionSpec } from "../../model/session.ts";
+import { agentDirectory, type SessionSpec, type SessionState } from "../../model/session.ts";
 import { findExecutable } from "../../transport/system/executable.ts";
+import { selfCommand } from "../../transport/system/self.ts";
 
 interface Opener {
   facts: AgentFacts;
@@ -37,5 +40,36 @@ export function openingParams(spec: SessionSpec, caller: Caller, { facts, quirks
     mcpServers: caller.mcpServers.filter(isTaken).map(located),
     systemPrompt,
     _meta: sessionMeta(systemPrompt ? { ...options, systemPrompt: undefined } : options, caller, quirks),
+  };
+}
+
+export const delegatesOf = ({ settings }: Job, state: SessionState): string[] =>
+  settings?.delegate ?? state.settings.delegate ?? [];
+
+/** It allows everything, since each child is held to its parent's limits whatever it asks for. */
+export function delegateServer(
+  agents: string[],
+  spec: SessionSpec,
+  { withheld }: Caller,
+  variables: Record<string, string>,
+): McpServer {
+  if (withheld)
+    throw usageError(
+      "A remote agent cannot start a program on this machine, so it cannot delegate.",
+      "Pass `--delegate none`.",
+    );
+  const [command, ...args] = selfCommand(
+    "mcp",
+    "--approve-all",
+    "--cwd",
+    agentDirectory(spec),
+    "--agents",
+    checkedDelegates(agents).join(","),
+  );
+  return {
+    name: DELEGATE_SERVER,
+    command,
+    args,
+    env: Object.entries(variables).map(([name, value]) => ({ name, value })),
   };
 }

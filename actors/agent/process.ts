@@ -7,11 +7,13 @@ import { agentEnvironment } from "../../model/launch.ts";
 import type { Limits } from "../../model/permissions.ts";
 import { askingEnvironment } from "../../model/rules/binding.ts";
 import { joinCommandLine } from "../../model/command-line.ts";
+import { PARENT_VARIABLE } from "../../model/delegation.ts";
 import { AcpbusError, hasErrno, messageOf, runtimeError } from "../../model/errors.ts";
 import type { ProcessExit } from "../../model/events.ts";
 import { LineFramer } from "../../transport/acp/framing.ts";
 import type { Nursery, SpawnOptions } from "../../transport/system/nursery.ts";
 import { outputEnded } from "../../transport/system/output-ended.ts";
+import { ParentLink } from "../../transport/system/parent-link.ts";
 import type { ProcessIdentity } from "../../transport/system/process-table.ts";
 import type { ProcessTree } from "../../transport/system/process-tree.ts";
 import { ignoreRejection } from "../batcher.ts";
@@ -46,6 +48,7 @@ export function environmentFor(caller: Caller, limits: Limits): Record<string, s
 /** An agent as the operating system sees it: its process, its pipes and everything that it has started. */
 export class AgentProcess {
   readonly tree: ProcessTree;
+  readonly link = new ParentLink();
   wasAskedToExit = false;
   private readonly nursery: Nursery;
   private readonly disposal = new AbortController();
@@ -63,10 +66,14 @@ export class AgentProcess {
     return this.tail.trim();
   }
 
+  withLink(env: Record<string, string>): Record<string, string> {
+    return { ...env, [PARENT_VARIABLE]: this.link.address };
+  }
+
   /** Starts the process alone. `start` takes it over later. */
   async startAhead(command: Command): Promise<{ child: ChildProcess }> {
     const { child } = await this.nursery
-      .spawn(this.tree, command.argv, { ...command, stdin: "pipe" })
+      .spawn(this.tree, command.argv, { ...command, env: this.withLink(command.env), stdin: "pipe" })
       .catch((error) => {
         throw spawnError(error, command);
       });
@@ -122,6 +129,7 @@ export class AgentProcess {
   async dispose(drained: Promise<unknown> | undefined): Promise<void> {
     this.wasAskedToExit = true;
     this.disposal.abort();
+    this.link.close();
     if (!this.treeEnded) await this.tree.signal("SIGKILL");
     this.treeEnded = true;
     this.nursery.forget(this.tree);

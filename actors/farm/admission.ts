@@ -26,12 +26,24 @@ const optionsSchema = z.object({
     waitMs: z.optional(ms),
     policy: z.optional(policySchema),
     asks: z.optional(z.enum(["undecided", "all"])),
+    // Without their directories, which are another host's.
+    inherited: z.optional(z.array(z.object({ mode: z.enum(PERMISSION_MODES), policy: z.optional(policySchema) }))),
     elicits: z.optional(z.boolean()),
     asker: z.optional(z.object({ pulse: z.string() })),
   }),
   fs: z.boolean(),
   terminal: z.boolean(),
   protocol: z.optional(z.literal([1, 2])),
+  parent: z.optional(
+    z.object({
+      requestId: z.string(),
+      agent: z.string(),
+      depth: z.int().check(z.gt(0)),
+      canAsk: z.boolean(),
+      waiting: z.optional(z.array(z.string())),
+      budget: z.optional(z.object({ maxTokens: z.optional(z.number()), maxCost: z.optional(z.number()) })),
+    }),
+  ),
   authPolicy: z.enum(["skip", "fail"]),
   ttlMs: ms,
   timeoutMs: z.optional(ms),
@@ -54,8 +66,12 @@ export async function admitRemote(
     ...offered.offer,
     roots: offered.offer.roots.map((root) => realPath(root, home)),
   };
-  for (const directory of [spec.cwd, ...(spec.options?.directories ?? [])]) {
-    const refusal = refusalOf(label, realOffer, { agent: spec.agent, cwd: realPath(directory, home) });
+  const wanted = [
+    ...[spec.agent, ...(work.settings?.delegate ?? [])].map((agent) => ({ agent, cwd })),
+    ...(spec.options?.directories ?? []).map((path) => ({ agent: spec.agent, cwd: realPath(path, home) })),
+  ];
+  for (const each of wanted) {
+    const refusal = refusalOf(label, realOffer, each);
     if (refusal) throw new AcpbusError(refusal);
   }
   if (work.kind === "call" && isAboutLogin(work.call))

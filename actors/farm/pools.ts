@@ -115,6 +115,7 @@ export class Pools {
     }
     const state = (await new SessionIndex(bus).summary(key)) ?? unknownSession(session.id, session.home);
     const rank = this.peers.candidatesFor(state).indexOf(this.self);
+    const isDelegated = host.slots.hasLoans && (await new Inbox(bus, session, "").next())?.isDelegated;
     if (rank > 0) await sleep(Math.min(rank, RANKS) * RANK_STEP_MS);
     if (this.queued.get(key) !== place) return;
     if (rank < 0 || !host.takesWork || this.peers.isOwnedElsewhere(key, this.self)) return this.drop(key);
@@ -124,7 +125,7 @@ export class Pools {
     };
     // Neither a cancel, a refusal nor the end of a turn that was cut off may wait for a slot.
     const needsAgent = !isControl && !state.owner && !refusalOf("", host.settings.offered?.offer, state.spec);
-    host.slots.request(key, take, place.since);
+    host.slots.request(key, take, { since: place.since, isDelegated });
     if (!needsAgent && this.queued.has(key)) take();
   }
 

@@ -4,6 +4,7 @@ import type {
   RequestPermissionRequest,
   RequestPermissionResponse,
 } from "@agentclientprotocol/sdk";
+import { callsDelegateServer } from "../../model/delegation.ts";
 import type { Elicitation } from "../../model/elicitation.ts";
 import { type Action, allows, responseFor, toolNameOf } from "../../model/permissions.ts";
 import { actionOf } from "../../model/rules/action.ts";
@@ -26,6 +27,7 @@ export async function answerPermissionRequest(
   const { answer, by, escalated } = await gate.authorize(action, {
     request,
     signal,
+    isDelegating: scope.delegates && callsDelegateServer({ ...announced, ...toolCall }),
     preview: async () => (toolCall.content?.length ? toolCall.content : announced?.content),
   });
   const response = responseFor(answer, options, quirks.preferredRejections);

@@ -6,6 +6,7 @@ import type { Nursery } from "../../transport/system/nursery.ts";
 import { isRunning } from "../../transport/system/process-table.ts";
 import type { ProcessTree } from "../../transport/system/process-tree.ts";
 import type { Spares } from "../agent/spares.ts";
+import type { ReachChild } from "../delegations.ts";
 import type { Journal } from "../journal.ts";
 import type { Rest } from "../supervisor/slots.ts";
 import type { Turn } from "../turn.ts";
@@ -13,7 +14,9 @@ import type { Turn } from "../turn.ts";
 /** One session's claim on the host's room for agents. */
 export interface Slot {
   /** Says whether `grant` was called at once. */
-  request(grant: () => void): boolean;
+  request(grant: () => void, isDelegated: boolean): boolean;
+  /** While a child is open, its parent makes room for it. Gives what ends the loan. */
+  lend(childKey?: string): () => void;
   release(): void;
   work(): void;
   rest(rest: Rest): void;
@@ -27,6 +30,7 @@ export interface AgentHost {
   home: Home;
   exitGraceMs: number;
   isPresent(tether: Tether): boolean;
+  reachChild: ReachChild;
   /** Absent where agents are not capped. */
   slot?: Slot;
   spares?: Spares;
@@ -48,4 +52,6 @@ export interface ServiceScope {
   /** Between turns this is the last one, whose permissions still bind the agent. */
   turn(): Turn;
   quirks(): Quirks;
+  /** It has been given our MCP server. */
+  delegates: boolean;
 }

@@ -7,6 +7,7 @@ import { isFarmHome, isPool, sessionOfKey } from "../../model/homes.ts";
 import { eraseSession } from "../../transport/bus/erase.ts";
 import { Inbox } from "../../transport/bus/inbox.ts";
 import { SessionIndex } from "../../transport/bus/session-index.ts";
+import type { ReachChild } from "../delegations.ts";
 import { newOwnerLife } from "../owner.ts";
 import { isOwnProcess, type Slot } from "../services/scope.ts";
 import { BusBackend } from "./bus-backend.ts";
@@ -23,9 +24,11 @@ export class Owners {
   private readonly host: Host;
   private readonly local: Site;
   private readonly flowAgents: () => Promise<AgentsFor>;
+  private readonly reachChild: ReachChild;
   private newFlow?: (key: string) => Life<FlowInput>;
 
-  constructor(host: Host, flowAgents: () => Promise<AgentsFor>) {
+  constructor(host: Host, flowAgents: () => Promise<AgentsFor>, reachChild: ReachChild) {
+    this.reachChild = reachChild;
     this.flowAgents = flowAgents;
     this.host = host;
     this.local = {
@@ -51,7 +54,15 @@ export class Owners {
     const site = this.siteOf(key);
     if (!site) throw new Error("This host has left the farm.");
     const isPresent = site.isPresent.bind(site);
-    const agentHost = { nursery, home, spares, isPresent, exitGraceMs: AGENT_EXIT_GRACE_MS, slot: this.slotOf(key) };
+    const agentHost = {
+      nursery,
+      home,
+      spares,
+      isPresent,
+      reachChild: this.reachChild,
+      exitGraceMs: AGENT_EXIT_GRACE_MS,
+      slot: this.slotOf(key),
+    };
     return newOwnerLife(this.backendOf(key, site), site.owner, agentHost);
   }
 
@@ -95,8 +106,9 @@ export class Owners {
   private slotOf(key: string): Slot {
     const { slots } = this.host;
     return {
-      request: (grant) => {
-        const granted = slots.request(key, grant);
+      lend: (childKey) => slots.lend(key, childKey),
+      request: (grant, isDelegated) => {
+        const granted = slots.request(key, grant, { isDelegated });
         // A pooled session waits with no owner, so that the first free slot on any member can take it.
         if (!granted && isPool(key)) this.host.send({ type: "tellOwner", key, event: { type: "drain" } });
         return granted;

@@ -15,6 +15,8 @@ interface Holder {
   since: number;
   resting?: { since: number; retirableAt: number; retire?(): void };
   retiring?: boolean;
+  /** The children that it waits for, each with its session's key. */
+  loans: Set<{ to?: string }>;
 }
 
 /** Caps the agent processes of a host. Sessions wait in the order of their coming, and idle agents make way for them. */
@@ -23,7 +25,7 @@ export class Slots {
   onChange?: () => void;
   private cap: number;
   private readonly holders = new Map<string, Holder>();
-  private readonly waiting = new Map<string, { since: number; grant(): void }>();
+  private readonly waiting = new Map<string, { since: number; grant(): void; isDelegated: boolean }>();
   private timer?: NodeJS.Timeout;
 
   constructor(cap: number) {
@@ -45,10 +47,10 @@ export class Slots {
   }
 
   /** Says whether `grant` was called at once. A session that asks again keeps its slot, or its place. */
-  request(key: string, grant: () => void, since = performance.now()): boolean {
+  request(key: string, grant: () => void, { since = performance.now(), isDelegated = false } = {}): boolean {
     if (this.holders.has(key)) grant();
     else {
-      this.waiting.set(key, { since: this.waiting.get(key)?.since ?? since, grant });
+      this.waiting.set(key, { since: this.waiting.get(key)?.since ?? since, grant, isDelegated });
       this.settle();
     }
     return this.holders.has(key);
@@ -60,6 +62,21 @@ export class Slots {
     if (!this.holders.delete(key)) return;
     this.settle();
     this.onChange?.();
+  }
+
+  get hasLoans(): boolean {
+    return this.lenders.length > 0;
+  }
+
+  /**
+   * A parent that waits makes room for one agent more than the cap. Only delegated work may use it: other work might
+   * delegate in its turn, and so start every waiting session at once.
+   */
+  lend(key: string, to?: string): () => void {
+    const [loans, loan] = [this.holders.get(key)?.loans, { to }];
+    loans?.add(loan);
+    this.settle();
+    return () => void (loans?.delete(loan), this.settle());
   }
 
   work(key: string): void {
@@ -77,16 +94,27 @@ export class Slots {
   }
 
   private settle(): void {
-    while (this.waiting.size > 0 && this.free > 0) {
-      const [key, { grant }] = [...this.waiting].reduce((first, next) =>
-        next[1].since < first[1].since ? next : first,
-      );
+    for (let admissible; (admissible = this.admissible()).length > 0;) {
+      const [key, { grant }] = admissible.reduce((first, next) => (next[1].since < first[1].since ? next : first));
       this.waiting.delete(key);
-      this.holders.set(key, { since: performance.now() });
+      this.holders.set(key, { since: performance.now(), loans: new Set() });
       grant();
       this.onChange?.();
     }
-    if (this.waiting.size > this.free) this.makeWay();
+    if (this.waiting.size > this.free && (this.waiting.size > 0 || this.free + this.lenders.length < 0)) this.makeWay();
+  }
+
+  private get lenders(): Holder[] {
+    return [...this.holders.values()].filter(({ loans }) => loans.size > 0);
+  }
+
+  private admissible() {
+    if (this.free > 0 || this.waiting.size === 0) return [...this.waiting];
+    const { lenders } = this;
+    if (this.free + lenders.length <= 0) return [];
+    // A child may be queued behind other work of its session.
+    const named = new Set(lenders.flatMap(({ loans }) => [...loans].map(({ to }) => to)));
+    return [...this.waiting].filter(([key, { isDelegated }]) => isDelegated || named.has(key));
   }
 
   private makeWay(): void {

@@ -14,6 +14,7 @@ import { type Home, machineName } from "../../transport/system/home.ts";
 import { Nursery } from "../../transport/system/nursery.ts";
 import { identify } from "../../transport/system/process-table.ts";
 import { randomId } from "../../transport/system/random.ts";
+import type { ReachChild } from "../delegations.ts";
 import { actorTree } from "./actor-tree.ts";
 import { answerCommands } from "./control.ts";
 import { EmbeddedServer } from "./embedded-server.ts";
@@ -30,6 +31,7 @@ export interface SupervisorOptions {
   /** Started by a client: it logs only to its file, and exits when idle. */
   onDemand: boolean;
   loadSettings(loan: Loan): Promise<HostSettings>;
+  reachChild: ReachChild;
   loadFlowAgents(): Promise<AgentsFor>;
   progress(line: string): void;
   onServing(): void;
@@ -47,6 +49,7 @@ export async function runSupervisor({
   onDemand,
   loadSettings,
   loadFlowAgents,
+  reachChild,
   progress,
   onServing,
 }: SupervisorOptions): Promise<void> {
@@ -71,7 +74,7 @@ export async function runSupervisor({
   // A stray rejection belongs to one session, and must not end the others.
   process.on("unhandledRejection", host.onError);
   process.on("uncaughtExceptionMonitor", (error) => log.fatal({ err: error }, "supervisor crashed"));
-  const owners = new Owners(host, loadFlowAgents);
+  const owners = new Owners(host, loadFlowAgents, reachChild);
   const services = new Services(host, owners, server, loadSettings);
 
   let fatal: Failure | undefined;

@@ -9,7 +9,7 @@ import { clipped } from "../render/inert.ts";
 import { table } from "../render/table.ts";
 import { describeCost, tokenCell } from "../render/usage.ts";
 import { EXIT_INTERRUPTED } from "../show-turn.ts";
-import { budgetOf, sessionOptions, workFor } from "../work-options.ts";
+import { sessionOptions, settingsOf, workFor } from "../work-options.ts";
 import { requireExec } from "./exec.ts";
 
 interface Entrant extends Trial {
@@ -40,7 +40,7 @@ export async function compare(context: Context): Promise<number> {
     );
   const names = args.slice(0, split);
   const prompt = await readPrompt(context, args.slice(split));
-  const [options, budget] = [sessionOptions(context), budgetOf(context)];
+  const [options, settings] = [sessionOptions(context), settingsOf(context)];
   // A bad flag is the command's error. One agent that cannot be installed is only that agent's.
   await workFor(context, { agent: { key: "", argv: [], spelling: "" } });
   const interrupt = new AbortController();
@@ -53,7 +53,7 @@ export async function compare(context: Context): Promise<number> {
       return {
         kind: "prompt",
         prompt,
-        settings: { model: options.model, budget },
+        settings,
         caller,
         options: { ...run, timeoutMs: run.timeoutMs ?? DEFAULT_TIMEOUT_MS },
       } as const;

@@ -4,14 +4,13 @@ import { assignment } from "../arguments.ts";
 import type { Context } from "../context.ts";
 import { readPrompt } from "../prompt-input.ts";
 import { EXIT_INTERRUPTED, showTurn } from "../show-turn.ts";
-import { budgetOf, requireDirectory, sessionOptions, workFor } from "../work-options.ts";
+import { requireDirectory, sessionOptions, settingsOf, workFor } from "../work-options.ts";
 
 export async function exec(context: Context): Promise<number> {
   requireExec(context);
   const options = sessionOptions(context);
   const settings = {
-    model: options.model,
-    budget: budgetOf(context),
+    ...settingsOf(context),
     options: Object.fromEntries(
       (context.flags["config-option"] ?? []).map((pair) => assignment("config-option", pair)),
     ),
@@ -21,7 +20,7 @@ export async function exec(context: Context): Promise<number> {
   const spec = { agent: context.agent.key, cwd: context.cwd, options };
   const { route } = context;
   // On the bus the agent does not go with this process, so a job runner's signal must cancel it too.
-  if (route.onBus)
+  if (route.onBus || settings.delegate || work.options.parent)
     for (const signal of ["SIGTERM", "SIGHUP"])
       process.on(signal, () => process.emit("SIGINT") || process.exit(EXIT_INTERRUPTED));
   return withOneShot(spec, { kind: "prompt", prompt, settings, ...work }, route, (submit) =>

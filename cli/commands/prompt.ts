@@ -13,12 +13,12 @@ import type { Context } from "../context.ts";
 import { nearestSession } from "../find-session.ts";
 import { readPrompt } from "../prompt-input.ts";
 import { showTurn } from "../show-turn.ts";
-import { budgetOf, sessionOptions, workFor } from "../work-options.ts";
+import { settingsOf, workFor } from "../work-options.ts";
 
 export async function prompt(context: Context): Promise<number | void> {
   const { flags, output } = context;
   const waits = !flags["no-wait"];
-  const [{ model }, budget] = [sessionOptions(context), budgetOf(context)];
+  const settings = settingsOf(context);
   const blocks = await readPrompt(context, context.args);
   const session = await nearestSession(context);
   const work = await workFor(context, { interactive: waits, directory: session.state.spec.cwd });
@@ -26,7 +26,7 @@ export async function prompt(context: Context): Promise<number | void> {
     kind: "prompt",
     prompt: blocks,
     steer: flags.steer,
-    settings: model || budget ? { model, budget } : undefined,
+    settings,
     ...work,
   };
   session.queueLimit = context.config.values.queueMaxDepth;
@@ -34,7 +34,7 @@ export async function prompt(context: Context): Promise<number | void> {
   if (waits)
     return showTurn(context, () => Request.submit(session, command), { owned: true, sessionId: session.sessionId });
   // Nobody will be there to hear the owner refuse it. With prompts ahead of it, one of those may yet raise the limit.
-  const spent = refusalToSpend(mergeBudgets(session.state.settings.budget, budget), session.state);
+  const spent = refusalToSpend(mergeBudgets(session.state.settings.budget, settings?.budget), session.state);
   if (spent && (await session.queueDepth()) === 0) throw new AcpbusError(spent);
   const requestId = newRequestId(session);
   await session.send(requestId, command);
@@ -58,7 +58,7 @@ export async function cancel(context: Context): Promise<void> {
 export async function wait(context: Context): Promise<number> {
   const requestId = context.args[0]!.trim();
   const session = await sessionOfRequest(context, requestId);
-  const request = await session?.attach(requestId);
+  const request = await session?.waitFor(requestId);
   if (!request) throw requestNotFound(requestId);
   const seconds = numberFlag(context.flags, "timeout", { positive: true });
   // Only the waiting ends: the turn belongs to whoever sent it.

@@ -1,4 +1,7 @@
 import { BusSession } from "../../client/bus-session.ts";
+import { isListed } from "../../client/sessions.ts";
+import { familyOf, outline } from "../../model/family.ts";
+import { publicId, sessionIdOf } from "../../model/ids.ts";
 import { isOpen } from "../../model/session.ts";
 import { busySessions } from "../../transport/bus/inbox.ts";
 import { isoTime } from "../../model/time.ts";
@@ -8,10 +11,20 @@ import { clipped } from "../render/inert.ts";
 import { table } from "../render/table.ts";
 
 export async function ps(context: Context): Promise<void> {
-  const rows = await describeSessions(context);
+  const sessions = await describeSessions(context);
+  const placed = context.flags.tree
+    ? outline(
+        familyOf(
+          sessions,
+          ({ id }) => id,
+          ({ parent }) => parent,
+        ),
+      )
+    : undefined;
+  const rows = placed?.map(({ item, depth }) => ({ ...item, depth })) ?? sessions;
   const isFarm = rows.some(({ on }) => on);
-  const cells = rows.map((row) => [
-    row.id,
+  const cells = rows.map((row, index) => [
+    (placed?.[index]!.branch ?? "") + row.id,
     clipped(row.agent, 40),
     row.name,
     ...(isFarm ? [row.host && row.host !== row.on ? `${row.on} (${row.host})` : row.on] : []),
@@ -35,7 +48,7 @@ export async function ps(context: Context): Promise<void> {
 }
 
 async function describeSessions(context: Context) {
-  const found = await everySession(context, (state) => context.flags.all || isOpen(state));
+  const found = await everySession(context, (state) => isListed(state) && (context.flags.all || isOpen(state)));
   const buses = [...new Set(found.map(({ connection }) => connection.bus))];
   const busy = new Set((await Promise.all(buses.map((bus) => busySessions(bus)))).flatMap((keys) => [...keys]));
   return Promise.all(
@@ -43,6 +56,7 @@ async function describeSessions(context: Context) {
       const session = new BusSession(connection, state);
       const { id, agent, name, cwd, home } = state.spec;
       const { activity } = session;
+      const { parent } = state.lastTurn ?? {};
       return {
         id,
         agent,
@@ -54,6 +68,8 @@ async function describeSessions(context: Context) {
         state: activity,
         queueDepth: busy.has(session.key) ? await session.queueDepth() : 0,
         requestId: state.openTurn?.requestId,
+        parent: parent && sessionIdOf(parent.requestId),
+        parentRequestId: parent && publicId(parent.requestId),
         agentPid: activity === "dormant" ? undefined : state.agent?.pid,
         lastUsedAt: isoTime(state.lastUsedAt),
       };

@@ -5,7 +5,7 @@ import type { Context } from "../context.ts";
 import { exactSession, idsOf } from "../find-session.ts";
 import { inert } from "../render/inert.ts";
 import { WAITING_FOR_SLOT } from "../show-turn.ts";
-import { budgetOf, requireDirectory, sessionOptions, workFor } from "../work-options.ts";
+import { requireDirectory, sessionOptions, settingsOf, workFor } from "../work-options.ts";
 
 export async function create(context: Context): Promise<void> {
   const [scope, opening] = [context.scope(), openingOf(context)];
@@ -50,7 +50,7 @@ function openingOf(context: Context): Opening {
   requireDirectory(context);
   return {
     options: sessionOptions(context),
-    budget: budgetOf(context),
+    settings: settingsOf(context),
     resume: context.flags["resume-session"],
     worktree: context.flags.worktree,
     work: () => workFor(context),

@@ -1,4 +1,5 @@
 import { writeSync } from "node:fs";
+import { reachChild } from "../../client/parent.ts";
 import { failureOf, hasErrno, runtimeError } from "../../model/errors.ts";
 import type { StartReport } from "../../transport/server/launch.ts";
 import { lockCurrentDirectory } from "../../transport/server/lock.ts";
@@ -28,6 +29,7 @@ export async function run({ home, flags, output }: Context): Promise<number | vo
       // One that runs in the foreground was given its environment on purpose.
       loadSettings: ({ bus, env }) => loadHostSettings(home, flags.bus, { bus, env: onDemand ? env : undefined }),
       loadFlowAgents: async () => (await import("../../client/flows/bus-sessions.ts")).agentsOnBus,
+      reachChild,
       progress: (line) => (onDemand ? tellStarter({ progress: line }) : output.progress(line)),
       onServing: () => onDemand && tellStarter({ settled: "serving" }),
     });

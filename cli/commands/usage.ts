@@ -1,3 +1,6 @@
+import { isListed } from "../../client/sessions.ts";
+import { familyOf, outline, type Relative } from "../../model/family.ts";
+import { type SessionState, totalUsage } from "../../model/session.ts";
 import { addTotals, NO_USAGE, TOKEN_KINDS, type UsageTotals } from "../../model/usage.ts";
 import type { Context } from "../context.ts";
 import { everySession } from "../find-session.ts";
@@ -16,7 +19,7 @@ const COLUMNS = {
 type Row = { labels: Record<string, string | null> } & UsageTotals;
 
 export async function usage(context: Context): Promise<void> {
-  const states = (await everySession(context, () => true)).map(({ state }) => state);
+  const states = (await everySession(context, (state) => isListed(state) || isInTree(state))).map(({ state }) => state);
   const groups = { agent: new Map<string, Row>(), session: new Map<string, Row>(), day: new Map<string, Row>() };
   let total = NO_USAGE;
   for (const { spec, usage: days } of states) {
@@ -39,15 +42,59 @@ export async function usage(context: Context): Promise<void> {
   const json = Object.fromEntries(
     shown.map((by) => [`${by}s`, rowsBy(by).map((row) => ({ ...row.labels, ...jsonOf(row) }))]),
   );
+  const tree = shown.includes("session") ? treeOf(states) : [];
+  const treeRows = outline(tree).map(({ item, branch }) => ({
+    ...item,
+    labels: { delegation: branch + item.labels.session, agent: item.labels.agent!, name: item.labels.name! },
+  }));
+  const tables = [...shown.map(rowsBy), ...(tree.length > 0 ? [treeRows] : [])];
   await context.output.result({
-    json: { action: "usage", ...json, total: jsonOf(total) },
+    json: { action: "usage", ...json, ...(tree.length > 0 && { tree: tree.map(jsonOfBranch) }), total: jsonOf(total) },
     text:
       total === NO_USAGE
         ? "No usage yet"
-        : shown.flatMap((by, index) => [...(index > 0 ? [""] : []), ...tableOf(rowsBy(by))]),
+        : tables.flatMap((rows, index) => [...(index > 0 ? [""] : []), ...tableOf(rows)]),
     quiet: tokenCell(total.tokens, "totalTokens") ?? "-",
   });
 }
+
+const isInTree = ({ delegated, forParents }: SessionState) => Boolean(delegated?.turns || forParents);
+
+/** A parent with all that it spent itself, and under it what each child spent for it. */
+function treeOf(states: SessionState[]): Relative<Row>[] {
+  const rowOf = ({ spec }: SessionState, usage: UsageTotals, parent: string | null) => ({
+    ...usage,
+    labels: { session: spec.id, agent: spec.agent, name: spec.name ?? null, parent },
+  });
+  const shares = states.flatMap((state) =>
+    Object.entries(state.forParents ?? {}).map(([parent, share]) => ({ parent, share, state })),
+  );
+  const children = new Set(shares.map(({ state }) => state.spec.id));
+  const byId = new Map(states.map((state) => [state.spec.id, state]));
+  const roots = [...new Map(shares.map(({ parent, share }) => [parent, share.agent]))].filter(
+    ([id]) => !children.has(id),
+  );
+  const rows = [
+    // A parent that ran outside the bus has left no record of its own.
+    ...roots.map(([id, agent]) =>
+      byId.has(id)
+        ? rowOf(byId.get(id)!, totalUsage(byId.get(id)!), null)
+        : { ...NO_USAGE, labels: { session: id, agent, name: null, parent: null } },
+    ),
+    ...shares.map(({ parent, share, state }) => rowOf(state, share, parent)),
+  ];
+  return familyOf<Row>(
+    rows,
+    ({ labels }) => labels.session!,
+    ({ labels }) => labels.parent ?? undefined,
+  );
+}
+
+const jsonOfBranch = ({ item, children }: Relative<Row>): object => ({
+  ...item.labels,
+  ...jsonOf(item),
+  children: children.map(jsonOfBranch),
+});
 
 function jsonOf({ turns, tokens, cost }: UsageTotals) {
   const counts = Object.fromEntries(TOKEN_KINDS.map((kind) => [kind, tokens?.[kind] ?? null]));

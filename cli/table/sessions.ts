@@ -35,6 +35,13 @@ export const SESSION_COMMANDS: Record<string, CommandSpec> = {
     examples: ["codex sessions fork plan-b", "codex sessions fork -s review --name second-opinion"],
     load: from(edits, "fork"),
   },
+  "sessions handoff": {
+    args: "[session] [agent]",
+    flags: ["session", "name", "to", "to-host", "to-cwd"],
+    summary: "Continue a conversation with another agent or host, from its transcript",
+    examples: ["codex sessions handoff review --to claude"],
+    load: from(() => import("../commands/sessions-handoff.ts"), "handoff"),
+  },
   "sessions rename": {
     args: "[session] [new-name]",
     flags: ["session", "name"],

@@ -12,6 +12,8 @@ export interface CommandSpec {
   examples?: string[];
   /** `none`: it is not about one agent. `added`: acpx has no such verb, so after an agent it may be prompt text. */
   agent?: "none" | "added";
+  /** With this flag the verb is meant, whatever words follow it. */
+  marker?: keyof typeof COMMAND_FLAGS;
   hidden?: true;
   /** It works even when a config file is broken. */
   withoutConfig?: true;

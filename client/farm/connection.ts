@@ -69,6 +69,10 @@ export class FarmConnection implements Connection {
     this.gauge = new StoreGauge(this.bus);
   }
 
+  get outside(): Connection["outside"] {
+    return this.farm.kind === "outside" ? this.farm.bus : undefined;
+  }
+
   get roster(): Roster {
     return this.census.roster;
   }

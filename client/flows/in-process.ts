@@ -14,6 +14,7 @@ import { currentUmask } from "../../transport/system/umask.ts";
 import { addWorktree, dismissWorktree } from "../../transport/system/worktree.ts";
 import { agentByCommand } from "../agents.ts";
 import { perform } from "../request.ts";
+import { reachChild } from "../parent.ts";
 import { prepareWork } from "../work.ts";
 import { AgentSteps, type FlowSession, type SessionSource } from "./agent-steps.ts";
 import type { FlowRunnerOptions, FlowRunResult } from "./runner.ts";
@@ -24,7 +25,7 @@ export async function runInProcess(
   input: unknown,
   flowPath?: string,
 ): Promise<FlowRunResult> {
-  const [home, nursery, host] = [homeAt(), new Nursery(randomId()), new LocalHost()];
+  const [home, nursery, host] = [homeAt(), new Nursery(randomId()), new LocalHost(reachChild)];
   const { cwd } = options.resolveAgent(undefined);
   let refusal: Failure | undefined;
   const order = {

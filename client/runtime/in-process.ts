@@ -5,6 +5,7 @@ import { messageOf } from "../../model/errors.ts";
 import { initialState, type SessionState } from "../../model/session.ts";
 import { randomId } from "../../transport/system/random.ts";
 import { realDirectory } from "../directory.ts";
+import { reachChild } from "../parent.ts";
 import { perform } from "../request.ts";
 import { prepareWork } from "../work.ts";
 import { chooseAgent, Runtime } from "./base.ts";
@@ -33,7 +34,7 @@ export class AcpxRuntime extends Runtime {
     this.options = options;
     const keyOf = (sessionId: string) =>
       [...this.live.values()].find(({ channel }) => channel.sessionId === sessionId)?.channel.state.spec.name ?? "";
-    this.host = new LocalHost({
+    this.host = new LocalHost(reachChild, {
       exitGraceMs: EXIT_GRACE_MS,
       aroundSpawn:
         options.processLifecycle &&

@@ -7,8 +7,9 @@ import type { Limits, PermissionPolicy, Permissions } from "../permissions.ts";
 import { isObject, parseJson } from "../wire.ts";
 
 /** Whether anything is refused outright. */
-export function denies({ mode, policy = {}, ceiling }: Limits): boolean {
+export function denies({ mode, policy = {}, ceiling, inherited }: Limits): boolean {
   return (
+    inherited !== undefined ||
     (ceiling !== undefined && isRestricted(ceiling)) ||
     mode === "deny-all" ||
     policy.defaultAction === "deny" ||

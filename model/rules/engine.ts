@@ -20,18 +20,36 @@ const STRICTEST_FIRST: Verdict[] = ["deny", "ask", "allow"];
 export class Engine {
   private readonly permissions: Limits;
   private readonly ceiling?: Engine;
+  private readonly ancestors: Engine[];
   private readonly place: Place;
   private readonly rules: Rule[];
   private readonly byKind = new Map<string, Record<Verdict, Rule[]>>();
 
   constructor(permissions: Limits, place: Place) {
     this.ceiling = permissions.ceiling && new Engine(permissions.ceiling, place);
+    this.ancestors = (permissions.inherited ?? []).map(({ directories, ...limits }) => {
+      const [cwd, ...extra] = directories?.map((path) => place.real(path, "/") ?? path) ?? [];
+      return new Engine(limits, cwd === undefined ? place : { ...place, cwd, extra });
+    });
     this.permissions = permissions;
     this.place = place;
     this.rules = (permissions.policy?.rules ?? []).map((rule) => new Rule(rule, place));
   }
 
   decide(action: Action): Decision {
+    const own = this.decideHere(action);
+    if (own.verdict === "deny" || this.ancestors.length === 0) return own;
+    const located = { ...action, cwd: this.place.absolute(action.cwd ?? ".", this.place.cwd) };
+    const above = this.ancestors.map((engine) => engine.decide(located));
+    const objection = above.find(({ verdict }) => verdict === "deny") ?? above.find(({ verdict }) => verdict === "ask");
+    if (!objection) return own;
+    return {
+      verdict: objection.verdict,
+      by: { source: "parent", detail: describeDecider(objection.by), subject: objection.by.subject },
+    };
+  }
+
+  private decideHere(action: Action): Decision {
     const host = this.ceiling?.decide(action);
     if (host && host.verdict !== "allow") {
       const by = { source: "host", detail: describeDecider(host.by), subject: host.by.subject } as const;

@@ -17,6 +17,7 @@ export interface Envelope {
   at: number;
   timeoutMs?: number;
   steer?: boolean;
+  isDelegated?: boolean;
   /** How far its sender had seen the log. It cannot have ended at or before that. */
   seen?: number;
   /** Of the body in the object store, which more members can write to than to this inbox. */

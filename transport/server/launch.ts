@@ -5,6 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { AcpbusError, type Failure, runtimeError } from "../../model/errors.ts";
 import type { Home } from "../system/home.ts";
 import { isRunning } from "../system/process-table.ts";
+import { OWN_TREE, TREE_VARIABLE } from "../system/process-tree.ts";
 import { selfCommand } from "../system/self.ts";
 import { type BusRecord, liveRecord, readBoot } from "./record.ts";
 
@@ -48,7 +49,7 @@ async function startSupervisor(
   const nothing = openSync("/dev/null", "r");
   const child = spawn(file, args, {
     detached: true,
-    env: { ...Object.fromEntries(inherited), ACPBUS_HOME: home.root },
+    env: { ...Object.fromEntries(inherited), ACPBUS_HOME: home.root, [TREE_VARIABLE]: OWN_TREE },
     stdio: ["ignore", "pipe", "ignore", ...coverOpenDescriptors(nothing)] as StdioOptions,
   });
   closeSync(nothing);

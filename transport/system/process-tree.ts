@@ -11,6 +11,9 @@ import {
 /** Inherited by everything that a process starts, so it is found even after leaving its group and its parent. */
 export const TREE_VARIABLE = "ACPBUS_PROCESS_TREE";
 
+/** The marker of a supervisor, which serves others too, and so is no part of the tree that happened to start it. */
+export const OWN_TREE = "own";
+
 const KILL_GRACE_MS = 750;
 const UNWIND_ROUNDS = 5;
 const UNWIND_ROUND_MS = 150;
@@ -32,7 +35,8 @@ export class ProcessTree {
     const members = new Set(table.all.filter((info) => this.isRoot(info, table.markerOf(info))));
     for (const member of members) {
       this.known.set(member.pid, member.start);
-      for (const child of table.children.get(member.pid) ?? []) members.add(child);
+      for (const child of table.children.get(member.pid) ?? [])
+        if (table.markerOf(child) !== OWN_TREE) members.add(child);
     }
     return [...members];
   }
