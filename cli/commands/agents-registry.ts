@@ -6,7 +6,6 @@ import { type Distribution, type Entry, launcherScript, PLAIN_NAME, searchRegist
 import { shellQuote } from "../../model/rules/shell-line.ts";
 import { nearest } from "../../model/spelling.ts";
 import { AgentFolder, lockAgents } from "../../transport/registry/agent-folder.ts";
-import { installBinary, installNpm, packagesWithScripts } from "../../transport/registry/install.ts";
 import { commandsUnder } from "../command-table.ts";
 import { type Layer, readOwnConfig } from "../config/config.ts";
 import { type Change, ownConfigPath, saveAgent } from "../config/edit.ts";
@@ -128,6 +127,7 @@ async function install(distribution: Distribution, folder: string, { output }: C
   const progress = (line: string) => output.progress(line);
   const { kind, args } = distribution;
   if (kind === "uvx") return { argv: [findUvx()!, distribution.package, ...args] };
+  const { installBinary, installNpm, packagesWithScripts } = await import("../../transport/registry/install.ts");
   if (kind === "binary") return { argv: [await installBinary(distribution, folder, progress), ...args] };
   const program = await installNpm(distribution, folder, progress);
   const scripted = packagesWithScripts(folder);
