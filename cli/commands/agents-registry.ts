@@ -1,5 +1,6 @@
 import { dirname } from "node:path";
-import { findExecutable, type Launch } from "../../client/agents.ts";
+import type { Launch } from "../../client/agents.ts";
+import { findExecutable } from "../../transport/system/executable.ts";
 import { agentRow, canonicalAgentName, DEMO_AGENT } from "../../model/agents.ts";
 import { runtimeError, usageError } from "../../model/errors.ts";
 import { type Distribution, type Entry, launcherScript, PLAIN_NAME, searchRegistry } from "../../model/registry.ts";

@@ -1,4 +1,5 @@
 import { messageOf, runtimeError } from "../../model/errors.ts";
+import { isLoopback } from "../../model/farm/outside-bus.ts";
 import { formatBytes } from "../../model/limits.ts";
 
 export interface DownloadLimits {
@@ -8,7 +9,6 @@ export interface DownloadLimits {
 
 const MAX_REDIRECTS = 10;
 const REDIRECTS = [301, 302, 303, 307, 308];
-const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 
 /** The body at an address, in chunks. */
 export async function* download(address: string, limits: DownloadLimits): AsyncGenerator<Uint8Array> {
@@ -37,7 +37,7 @@ export const withoutSecrets = (address: string): string => address.replace(/\/\/
 /** Why an address may not be fetched, if it may not. */
 export function objectionTo({ protocol, hostname, username, password }: URL): string | undefined {
   if (username || password) return "an address may not hold a user name or a password";
-  if (protocol === "https:" || (protocol === "http:" && LOOPBACK.test(hostname))) return undefined;
+  if (protocol === "https:" || (protocol === "http:" && isLoopback(hostname))) return undefined;
   return `${protocol}//${hostname} is refused: use https, or plain http on loopback`;
 }
 
