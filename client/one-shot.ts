@@ -44,9 +44,9 @@ export async function withOneShot<T>(
   spec: OneShotSpec,
   work: Work,
   { sessions: connect, onWorktree, ...route }: Route,
-  use: (submit: () => Promise<Request>) => Promise<T>,
+  use: (submit: (waits?: boolean) => Promise<Request>) => Promise<T>,
 ): Promise<T> {
-  const run = (channel: Channel, command: Work) => use(() => Request.submit(channel, command));
+  const run = (channel: Channel, command: Work) => use((waits) => Request.submit(channel, command, undefined, waits));
   // A parent follows its children on the bus, and a tree's usage is read from there.
   const isInTree =
     work.kind === "prompt" && (work.options.parent !== undefined || Boolean(work.settings?.delegate?.length));

@@ -24,12 +24,12 @@ export class Request {
   private expiry?: NodeJS.Timeout;
   private expired?: Outcome;
 
-  static async submit(channel: Channel, command: Command, id = newRequestId(channel)): Promise<Request> {
+  static async submit(channel: Channel, command: Command, id = newRequestId(channel), waits = true): Promise<Request> {
     // One that steers needs the records of the turn that it joins too.
     const steers = command.kind === "prompt" && command.steer;
     const request = new Request(channel, id, (!steers && channel.followRequest?.(id)) || channel.follow());
     try {
-      await channel.send(id, command, true);
+      await channel.send(id, command, waits);
       const timeoutMs = channel.isShared && isWork(command) ? command.options.timeoutMs : undefined;
       if (timeoutMs !== undefined) request.expireAfter(timeoutMs);
       return request;
