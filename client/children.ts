@@ -1,12 +1,15 @@
 import type { ChildPort } from "../actors/delegations.ts";
 import type { Child } from "../model/delegation.ts";
+import { isFlowKey } from "../model/flow/commands.ts";
 import { sessionIdOf } from "../model/ids.ts";
 import { Buses } from "./buses.ts";
+import { flowPort } from "./flows/flow-child.ts";
 import type { Request } from "./request.ts";
 
 /** A parent's host follows a child as any client would. */
 export function childPort({ requestId, home, bus }: Child): ChildPort {
   const buses = new Buses({ home }, bus);
+  if (isFlowKey(requestId)) return flowPort(buses, requestId);
   const sessionOf = (id: string) => buses.byId(sessionIdOf(id) ?? "");
   let attaching: Promise<Request | undefined> | undefined;
   let cancelling: Promise<unknown> | undefined;

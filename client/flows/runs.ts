@@ -11,6 +11,7 @@ import { LogReader, purgeLog } from "../../transport/bus/log.ts";
 import { seal } from "../../transport/bus/seal.ts";
 import { randomId } from "../../transport/system/random.ts";
 import type { LocalConnection } from "../local-connection.ts";
+import { storeAsChild } from "../parent.ts";
 
 type Observer = (event: FlowEvent, run: Run) => unknown;
 
@@ -64,7 +65,10 @@ export class RunHandle {
     const leg = `${this.key}-${randomId()}`;
     const sealed = seal(order, this.connection.sealKey, leg);
     await this.connection.requireRoom(sealed.length);
-    await this.send(leg, { kind: "flow.run", sealed });
+    const send = () => this.send(leg, { kind: "flow.run", sealed });
+    const { options } = order.launch;
+    const child = { requestId: `${leg}-${order.legs + 1}`, waits: false, home: this.connection.state.root };
+    await (options.parent ? storeAsChild(options, child, send) : send());
     return leg;
   }
 
@@ -133,6 +137,12 @@ export class RunHandle {
     await this.inbox.publish(this.inbox.pack(requestId, command));
     await this.connection.ensureServed();
   }
+}
+
+/** A turn knows a leg that it started by the leg's id and number. */
+export function legOfChild(childId: string): { key: string; leg: string; legs: number } {
+  const parts = childId.split("-");
+  return { key: parts.slice(0, -2).join("-"), leg: parts.slice(0, -1).join("-"), legs: Number(parts.at(-1)) };
 }
 
 /** The latest first. */
