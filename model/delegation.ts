@@ -1,4 +1,4 @@
-import type { ToolCallUpdate } from "@agentclientprotocol/sdk";
+import type { RequestPermissionRequest, ToolCallUpdate } from "@agentclientprotocol/sdk";
 import type { Budget } from "./budget.ts";
 import type { Job, RunOptions } from "./commands.ts";
 import { type AcpbusError, type Failure, runtimeError, usageError } from "./errors.ts";
@@ -14,6 +14,18 @@ export const PARENT_VARIABLE = "ACPBUS_PARENT";
 
 /** The name that `--delegate` gives its MCP server. */
 export const DELEGATE_SERVER = "acpbus";
+
+export const DELEGATE_TOOLS = [
+  "prompt",
+  "wait",
+  "cancel",
+  "status",
+  "history",
+  "list_agents",
+  "list_sessions",
+  "compare",
+  "run_flow",
+] as const;
 
 /** How many turns may stand above a child. */
 export const MAX_DEPTH = 4;
@@ -99,10 +111,20 @@ export function asChild(options: RunOptions, { parent, limits, fs, terminal }: I
   };
 }
 
-/** Claude names the tool after its server, and Codex gives the server in the input. */
-export function callsDelegateServer({ kind, name, title, rawInput, _meta }: ToolCallUpdate): boolean {
-  if (kind === "other" && (name ?? title)?.startsWith(`mcp__${DELEGATE_SERVER}__`)) return true;
-  return Boolean(_meta?.is_mcp_tool_call) && isObject(rawInput) && rawInput.server === DELEGATE_SERVER;
+/**
+ * Whether a permission request is for a tool of our own server. It reads only what an adapter sets: a model chooses
+ * titles, and the whole input of a call that is not marked.
+ */
+export function callsDelegateServer(
+  { toolCall, _meta: requestMeta }: Pick<RequestPermissionRequest, "toolCall" | "_meta">,
+  announced?: ToolCallUpdate,
+): boolean {
+  const { name, rawInput, _meta } = { ...announced, ...toolCall };
+  // Claude names the tool after its server.
+  if (DELEGATE_TOOLS.some((tool) => name === `mcp__${DELEGATE_SERVER}__${tool}`)) return true;
+  if (requestMeta?.is_mcp_tool_approval !== true || !isObject(rawInput)) return false;
+  // Codex refers to the call that it has announced. Of several at once it cannot tell which, and names only the server.
+  return (_meta?.is_mcp_tool_call ? rawInput.server : rawInput.serverName) === DELEGATE_SERVER;
 }
 
 export const cycleError = (): AcpbusError =>

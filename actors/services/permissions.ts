@@ -27,7 +27,7 @@ export async function answerPermissionRequest(
   const { answer, by, escalated } = await gate.authorize(action, {
     request,
     signal,
-    isDelegating: scope.delegates && callsDelegateServer({ ...announced, ...toolCall }),
+    isDelegating: scope.delegates && callsDelegateServer(request, announced),
     preview: async () => (toolCall.content?.length ? toolCall.content : announced?.content),
   });
   const response = responseFor(answer, options, quirks.preferredRejections);
