@@ -130,6 +130,7 @@ export const WORK_COMMANDS: Record<string, CommandSpec> = {
   },
   mcp: {
     flags: ["agents"],
+    withoutConfig: true,
     agent: "none",
     summary: "Serve MCP on stdio, so that an agent can drive sessions",
     examples: ["--approve-all mcp --agents codex,gemini"],
