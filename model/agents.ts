@@ -67,6 +67,7 @@ export const AGENTS: Record<string, AgentRow> = {
     quirks: {
       preferredRejections: ["decline", "reject_permissions"],
       cancelLeavesCommands: true,
+      awaitMcpMeta: { mcpStartupAwaitTimeoutMs: 20_000 },
       cleanUpMs: 1500,
       askingModes: ["read-only"],
       unreported: ["cost"],

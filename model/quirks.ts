@@ -18,6 +18,8 @@ export interface Quirks {
   modelVariants?: true;
   /** Loads the user's own settings unless it is told which sources to read. */
   settingSources?: string[];
+  /** Starts a turn without the MCP servers that are not up yet, unless the session is opened with this `_meta`. */
+  awaitMcpMeta?: Record<string, unknown>;
   /** Option ids that refuse a tool call without ending the turn. */
   preferredRejections?: string[];
   /** Permission requests whose tool id starts with this are questions for a person, and are cancelled. */
