@@ -33,7 +33,9 @@ describe.for(PAIRS)("$parent delegates to $child", ({ parent, child }) => {
   }
 
   test("it gets the child's answer in the default mode, and an unrestricted parent's child writes", async () => {
-    const { prompt, project, json } = await openPair();
+    const { prompt, project, json, acpbus } = await openPair();
+    // Its turn begins the moment that the agent is up, when the server may not be.
+    expect(await acpbus("--delegate", child, parent, "exec", delegate(cue("note", "egret")))).toContain("Noted egret.");
     const noted = await prompt(delegate(cue("note", "heron"), { session: "helper" }), []);
     expect([noted.exitCode, noted.reply], noted.transcript).toEqual([0, expect.stringContaining("Noted heron.")]);
     expect(await json("ps", "--tree")).toMatchObject([
