@@ -5,6 +5,7 @@ import { checkedPrompt } from "../../client/work.ts";
 import type { Work } from "../../model/commands.ts";
 import { isRestricted } from "../../model/rules/binding.ts";
 import { isWithin } from "../../model/rules/place.ts";
+import { isOpen } from "../../model/session.ts";
 import { type Grant, type GrantedAgent, notGranted } from "./grant.ts";
 import { type Address, placeOf } from "./sessions.ts";
 import { OneShotJob, TurnJob } from "./turn-job.ts";
@@ -18,6 +19,7 @@ export class SessionPrompts {
   private readonly grant: Grant;
   /** For each session, the last prompt on its way to the queue. Calls that overlap keep their order. */
   private readonly sending = new Map<string, Promise<unknown>>();
+  private readonly known = new Map<string, BusSession>();
 
   constructor(grant: Grant) {
     this.grant = grant;
@@ -44,12 +46,17 @@ export class SessionPrompts {
     const { grant, sending } = this;
     const { on, agent, scope } = placeOf(grant, prompt);
     const key = JSON.stringify([on, scope]);
-    const send = async () => {
-      const work = await workOf(grant, agent, prompt.text);
+    const open = async () => {
       const sessions = await grant.buses.sessions(on, scope);
       const opening = { options: grant.options, settings: grant.settings, work: agent.work, signal };
-      // It is looked up each time, since anybody may close, rename or replace it.
+      // With settings, `ensure` would wait behind a running turn. The prompt carries them anyway.
       const session = (await sessions.open(scope)) ?? (await sessions.ensure(scope, opening)).session;
+      this.known.set(key, session);
+      return session;
+    };
+    const send = async () => {
+      const work = await workOf(grant, agent, prompt.text);
+      const session = (await this.stillOpen(key, scope.name)) ?? (await open());
       requireWithin(grant, session, work);
       session.queueLimit = grant.queueLimit;
       signal.throwIfAborted();
@@ -61,6 +68,16 @@ export class SessionPrompts {
     );
     sending.set(key, over);
     return sent;
+  }
+
+  /** Anybody may have closed, renamed, replaced or deleted it since the last call. */
+  private async stillOpen(key: string, name: string | undefined): Promise<BusSession | undefined> {
+    const session = this.known.get(key);
+    if (!session) return undefined;
+    const before = session.state;
+    // A session that is gone keeps the state that it had.
+    const state = await session.refresh();
+    return state !== before && isOpen(state) && state.spec.name === name ? session : undefined;
   }
 }
 

@@ -61,7 +61,9 @@ export function serveMcp(grant: Grant, onerror: (error: Error) => void): Promise
 }
 
 function listed([name, { description, schema, isReadOnly = false }]: [string, Tool]): Listed {
-  const { $schema: _dialect, ...inputSchema } = z.toJSONSchema(schema);
+  // Patterns only rule out blank text here, and tell a model nothing.
+  const override = ({ jsonSchema }: { jsonSchema: { pattern?: string } }) => void delete jsonSchema.pattern;
+  const { $schema: _dialect, ...inputSchema } = z.toJSONSchema(schema, { override });
   return {
     name,
     description,

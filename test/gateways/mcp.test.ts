@@ -119,9 +119,11 @@ describe("the tools", () => {
     expect(await say("echo so far ; fail")).toMatchObject({ isError: true, status: "failed", text: "so far" });
   });
 
-  test("a session that was closed meanwhile is made afresh", async () => {
+  test("a session that was closed or deleted meanwhile is made afresh", async () => {
     await cli(agent, "sessions", "close", session);
     expect((await say("recall")).text).toBe("(nothing)");
+    await cli(agent, "sessions", "delete", "--local", session);
+    expect((await say("echo again")).text).toBe("again");
   });
 
   test("compare gives each agent's answer, also to a later wait", async () => {
