@@ -94,9 +94,10 @@ export function newOwnerLife(backend: SessionBackend, owner: Owner, host: AgentH
       // One that cannot be loaded fails when its own turn comes.
       offering = offering.then(offer).catch(ignoreRejection);
     },
+    joinedTo: (requestId) => [...conversation.joined].flatMap(([id, into]) => (into === requestId ? id : [])),
     end(request, outcome) {
       const { requestId } = request;
-      const joined = [...conversation.joined].flatMap(([id, into]) => (into === requestId ? id : []));
+      const joined = port.joinedTo(requestId);
       for (const id of joined)
         journal.append(endEvent({ kind: "prompt", requestId: id }, steeredOutcome(outcome, requestId)));
       const stored = journal.commit(endEvent(request, outcome));
@@ -107,10 +108,7 @@ export function newOwnerLife(backend: SessionBackend, owner: Owner, host: AgentH
         removals.add(removal);
         void removal.then(() => removals.delete(removal));
       }
-      const ended = stored.then(() => joined);
-      // Most callers do not wait, and a broken log is reported above.
-      ended.catch(ignoreRejection);
-      return ended;
+      return stored;
     },
     answer: (command) => conversation.answer(command),
     rename: (name) => journal.append({ type: "session.renamed", name }),

@@ -19,8 +19,10 @@ export interface OwnerPort {
   startTurn(requestId: string): void;
   /** Offers a queued prompt to the running turn. It keeps its place in the queue, in case that does not take it. */
   steer(entry: WorkEntry): void;
-  /** Stores the outcome, then removes the request from the inbox. Gives the prompts that had joined it, and end with it. */
-  end(request: Pick<Entry, "kind" | "requestId">, outcome: Outcome): Promise<string[]>;
+  /** The prompts that have joined this turn. They end with it. */
+  joinedTo(requestId: string): string[];
+  /** Stores the outcome, then removes the request from the inbox. */
+  end(request: Pick<Entry, "kind" | "requestId">, outcome: Outcome): Promise<void>;
   answer(command: AnswerCommand): boolean;
   rename(name: string): void;
   /** Gives the value of the `close` commands. */
@@ -82,7 +84,6 @@ export const queueOwnerMachine = setup({
     session: sessionMachine,
     claim: effect<SessionState | undefined>(),
     load: effect<Job>(),
-    end: effect<string[]>(),
     call: effect(),
     inbox: listener<InboxEvent>(),
   },
@@ -144,9 +145,11 @@ export const queueOwnerMachine = setup({
       for (const entry of steers) if (queue.includes(entry)) enqueue(() => port.steer(entry));
       enqueue.assign({ steers: [] });
     }),
-    dropJoined: assign(({ context: { queue } }, joined: string[]) => ({
-      queue: joined.length > 0 ? queue.filter(({ requestId }) => !joined.includes(requestId)) : queue,
-    })),
+    // Before their end is stored, or a cancel or time limit in between would end them a second time.
+    dropJoined: assign(({ context: { queue, port, current } }) => {
+      const joined = port.joinedTo(current!.requestId);
+      return { queue: joined.length > 0 ? queue.filter(({ requestId }) => !joined.includes(requestId)) : queue };
+    }),
     clearCurrent: enqueueActions(({ context, enqueue }) => {
       enqueue.cancel(context.current!.requestId);
       for (const cancel of context.cancels) enqueue(() => void context.port.end(cancel, completed(true)));
@@ -302,16 +305,14 @@ export const queueOwnerMachine = setup({
           },
         },
         recording: {
+          entry: "dropJoined",
           invoke: {
-            src: "end",
+            src: "call",
             input:
               ({ context }) =>
               () =>
                 context.port.end(context.current!, context.outcome!),
-            onDone: {
-              target: "waiting",
-              actions: [{ type: "dropJoined", params: ({ event }) => event.output }, "clearCurrent"],
-            },
+            onDone: { target: "waiting", actions: "clearCurrent" },
           },
         },
         retiring: {

@@ -24,6 +24,7 @@ const step = fc.oneof(
     kind: fc.constantFrom("prompt", "prompt", "prompt", "configure"),
     timeoutMs: fc.constantFrom(undefined, undefined, 100, 3000),
     ttlMs: fc.constantFrom(0, 100, 300_000),
+    steer: fc.constantFrom(false, false, true),
     difference: fc.constantFrom("none", "none", "environment"),
   }),
   weighted(24, "finish", { pick: fc.nat(9) }),

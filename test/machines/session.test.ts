@@ -51,10 +51,10 @@ describe("running jobs", () => {
     expect(fake.prompted).toEqual([]);
   });
 
-  test("configuring and listing commit and prompt nothing", async () => {
+  test("configuring and calls to the agent commit and prompt nothing", async () => {
     const { run, calls, outcomes } = await start();
     await run("a", { kind: "configure" });
-    await run("b", { kind: "list" });
+    await run("b", { kind: "call" });
     expect(outcomes).toEqual([completed(), completed(["a session"])]);
     expect(calls.names("commit", "prompt")).toEqual([]);
   });

@@ -34,6 +34,8 @@ export class FakeSession {
   inbox = [];
   state = initialState({ id: "session", home: "home", agent: "agent", cwd: "/", createdAt: 0 });
   canRestart = true;
+  /** Whether a running turn takes the prompts that are offered to it. */
+  takesSteering = true;
   hasSlot = true;
   /** Set while a job waits for a slot. */
   grantSlot;
@@ -60,7 +62,7 @@ export class FakeSession {
 
   /** Stores a request. An owner sees it when it next reads. */
   store(requestId, command = {}) {
-    if (["cancel", "answer", "retire", "close"].includes(command.kind)) {
+    if (["cancel", "answer", "rename", "retire", "close"].includes(command.kind)) {
       this.inbox.push({ requestId, ...command });
     } else {
       this.jobs.set(requestId, job(requestId, command));
@@ -103,11 +105,19 @@ export class FakeSession {
       wake: () => this.read(),
       load: calls.effect("load", ({ requestId }) => this.jobs.get(requestId)),
       startTurn: (requestId) => this.append({ type: "turn.started", requestId }),
+      joinedTo: (requestId) => (this.state.openTurn?.requestId === requestId && this.state.openTurn.steered) || [],
       end: (request, outcome) => {
+        const joined = port.joinedTo(request.requestId);
+        for (const requestId of joined) this.append(endEvent({ kind: "prompt", requestId }, outcome));
         this.append(endEvent(request, outcome));
-        this.inbox = this.inbox.filter(({ requestId }) => requestId !== request.requestId);
+        this.inbox = this.inbox.filter(({ requestId }) => ![request.requestId, ...joined].includes(requestId));
         return calls.effect("end")();
       },
+      steer: ({ requestId }) => {
+        calls.note("steer", requestId);
+        if (this.takesSteering) this.append({ type: "turn.steering", requestId, into: this.state.openTurn.requestId });
+      },
+      rename: (name) => this.append({ type: "session.renamed", name }),
       answer: (questionId) => questionId === "open question",
       close: () => {
         this.append({ type: "session.closed" });
@@ -148,7 +158,7 @@ export class FakeSession {
       compare: ({ difference }) => ({ difference, canRestart: this.canRestart }),
       begin: (next) => void (current = next),
       configure: calls.effect("configure"),
-      list: calls.effect("list", () => ["a session"]),
+      call: calls.effect("call", () => ["a session"]),
       commitPrompt: () => {
         const { requestId } = current;
         this.append({ type: "turn.prompted", requestId });
