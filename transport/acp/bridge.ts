@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { createInterface } from "node:readline";
+import { addAbortSignal } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { AnyMessage, Stream } from "@agentclientprotocol/sdk";
 import { createHttpStream, MemoryAcpCookieStore } from "@agentclientprotocol/sdk/experimental/http-client";
@@ -7,10 +7,13 @@ import { createWebSocketStream } from "@agentclientprotocol/sdk/experimental/ws-
 import { WebSocket } from "ws";
 import { hasErrno, messageOf, runtimeError } from "../../model/errors.ts";
 import { MAX_MESSAGE_BYTES } from "../../model/limits.ts";
-import { publicAddress, type RemoteAgent } from "../../model/remote-agent.ts";
+import { endpointOf, publicAddress, type RemoteAgent, withoutSecrets } from "../../model/remote-agent.ts";
 import { parseMessage } from "../../model/wire.ts";
+import { LineFramer } from "./framing.ts";
 
 const PING_MS = 15_000;
+/** A proxy's error is a whole page. */
+const REASON_CHARS = 300;
 /** For a server that is restarting. */
 const RETRY_DELAYS_MS = [100, 250, 500, 1000, 1000];
 
@@ -23,27 +26,27 @@ export async function bridge(remote: RemoteAgent): Promise<void> {
   const lost = new AbortController();
   let current: WritableStreamDefaultWriter<AnyMessage> | undefined;
   const failure = (what: string, error: unknown) =>
-    runtimeError("AGENT_UNREACHABLE", `${what} ${publicAddress(remote)}: ${messageOf(rootCause(error))}`);
+    runtimeError("AGENT_UNREACHABLE", `${what} ${publicAddress(remote)}: ${reasonFor(error, remote)}`);
 
   async function introduce(initialize: AnyMessage, delays: number[]): Promise<void> {
-    const { readable, writable } = open(remote, cookieStore);
-    const [writer, reader] = [writable.getWriter(), readable.getReader()];
     try {
+      const { readable, writable } = open(remote, cookieStore);
+      const [writer, reader] = [writable.getWriter(), readable.getReader()];
       const [, answer] = await Promise.all([writer.write(initialize), reader.read()]);
       if (answer.done) throw new Error("the server closed the connection");
       await print(answer.value);
-      // A server ends the connection over an `initialize` that it refuses, and the client may try another version.
-      if ("error" in answer.value) return;
+      current = writer;
+      // The client may try another version, and some servers end the connection over an `initialize` that they refuse.
+      if ("error" in answer.value) return await hangUp();
+      reader.releaseLock();
+      const drop = (error: unknown) => current === writer && lost.abort(failure("Lost the connection to", error));
+      readable.pipeTo(new WritableStream({ write: print })).then(() => drop("the server closed it"), drop);
     } catch (error) {
       if (delays.length === 0 || !hasErrno(rootCause(error), "ECONNREFUSED", "ECONNRESET"))
         throw failure("Could not connect to", error);
       await sleep(delays[0]);
       return introduce(initialize, delays.slice(1));
     }
-    current = writer;
-    reader.releaseLock();
-    const drop = (error: unknown) => current === writer && lost.abort(failure("Lost the connection to", error));
-    readable.pipeTo(new WritableStream({ write: print })).then(() => drop("the server closed it"), drop);
   }
 
   async function hangUp(): Promise<void> {
@@ -52,17 +55,35 @@ export async function bridge(remote: RemoteAgent): Promise<void> {
     await Promise.allSettled([writer?.close()]);
   }
 
-  for await (const line of createInterface({ input: process.stdin, signal: lost.signal })) {
+  async function forward(line: string): Promise<void> {
     const message = parseMessage(line);
     // Each connection takes one `initialize`. A write that fails also ends the reading side, which says why.
     if (message?.method === "initialize") await hangUp().then(() => introduce(message as AnyMessage, RETRY_DELAYS_MS));
     else if (message) await Promise.allSettled([current?.write(message as AnyMessage)]);
   }
-  lost.signal.throwIfAborted();
+
+  // Not readline, which also ends a line at the U+2028 that JSON leaves as it is.
+  const lines = new LineFramer(Infinity, () => {});
+  try {
+    for await (const chunk of addAbortSignal(lost.signal, process.stdin))
+      for (const line of lines.push(chunk).split("\n")) await forward(line);
+  } finally {
+    lost.signal.throwIfAborted();
+  }
   await hangUp();
 }
 
-function open({ url, headers }: RemoteAgent, cookieStore: MemoryAcpCookieStore): Stream {
+function reasonFor(error: unknown, remote: RemoteAgent): string {
+  const reason = withoutSecrets(messageOf(rootCause(error)), remote)
+    .replaceAll(/\s+/g, " ")
+    .slice(0, REASON_CHARS);
+  return /: 40[13]\b/.test(reason)
+    ? `it refused the credentials (${reason}). Check its \`headers\` in the config.`
+    : reason;
+}
+
+function open(remote: RemoteAgent, cookieStore: MemoryAcpCookieStore): Stream {
+  const { url, headers } = endpointOf(remote);
   if (/^ws/i.test(url)) return createWebSocketStream(url, { headers, cookieStore, WebSocket: WatchedSocket });
   // A redirect would take the headers to another host.
   const direct: typeof fetch = (input, init) => fetch(input, { ...init, redirect: "error" });
@@ -88,4 +109,8 @@ async function print(message: AnyMessage): Promise<void> {
   if (!process.stdout.write(`${JSON.stringify(message)}\n`)) await once(process.stdout, "drain");
 }
 
-const rootCause = (error: unknown): unknown => (error instanceof Error && error.cause ? rootCause(error.cause) : error);
+/** For a name with several addresses, Node gives an error with no message that holds one for each. */
+function rootCause(error: unknown): unknown {
+  const inner = error instanceof AggregateError ? error.errors[0] : error instanceof Error && error.cause;
+  return inner ? rootCause(inner) : error;
+}
