@@ -32,6 +32,6 @@ export interface AcpRuntimeOptions
   /** The agent that `doctor` starts. */
   probeAgent?: string;
   processLifecycle?: AcpProcessLifecycle;
-  /** Has no effect: agents are not offered elicitation. */
+  /** Has no effect: an agent's forms and links are declined. */
   elicitationModes?: readonly string[];
 }

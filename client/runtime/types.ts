@@ -52,7 +52,7 @@ export interface AcpRuntimeTurnInput {
   /** Throw here to call the turn off. It runs just before the prompt is handed on. */
   assertActive?(): void;
   onPermissionRequest?: AcpPermissionHandler;
-  /** Never called: agents are not offered elicitation. */
+  /** Never called: an agent's forms and links are declined. */
   onElicitation?: unknown;
 }
 
