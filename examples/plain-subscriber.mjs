@@ -23,9 +23,10 @@ const answers = new Map();
 for await (const { subject, seq, data } of await consumer.consume()) {
   for (const event of recordOf(subject, data)?.events ?? []) {
     const { type, requestId } = event;
-    if (type === "wire" && requestId) answers.set(requestId, (answers.get(requestId) ?? "") + answerIn(event));
+    if (type === "wire" && requestId) answers.set(requestId, withChunks(answers.get(requestId), event));
     if (type !== "turn.ended") continue;
-    console.log(JSON.stringify({ seq, requestId, status: event.outcome.status, text: answers.get(requestId) ?? "" }));
+    const text = [...(answers.get(requestId)?.values() ?? [])].join("");
+    console.log(JSON.stringify({ seq, requestId, status: event.outcome.status, text }));
     answers.delete(requestId);
   }
 }
@@ -42,11 +43,14 @@ function recordOf(subject, data) {
   return unpack(Buffer.concat(held));
 }
 
-function answerIn({ lines }) {
-  return lines
+/** An answer is the text of each of its messages, by id. */
+function withChunks(answer = new Map(), { lines }) {
+  const chunks = lines
+    .map((line) => line.as ?? line)
     .flatMap((line) => line.texts?.split("\n").map((text) => line.before + text + line.after) ?? line)
     .map((line) => JSON.parse(line).params?.update)
-    .filter((update) => update?.sessionUpdate === "agent_message_chunk")
-    .map((update) => update.content.text ?? "")
-    .join("");
+    .filter((update) => update?.sessionUpdate === "agent_message_chunk");
+  for (const { messageId, replaces, content } of chunks)
+    answer.set(messageId, (replaces ? "" : (answer.get(messageId) ?? "")) + (content.text ?? ""));
+  return answer;
 }

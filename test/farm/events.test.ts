@@ -17,7 +17,7 @@ test("a subscriber sees every session of the farm, filtered as it asks", async (
   const own = await worker.follow("--kind", "turn_result");
   const id = await hub.on("ci").newSession(["--name", "job"]);
   await hub.on("ci").say("echo pooled", ["-s", "job"]);
-  await hub.acpbus(["--on", "w1", "demo", "exec", "echo demo"]);
+  await hub.acpbus(["--on", "w1", "demo", "--protocol", "2", "exec", "revise draft demo"]);
   await hub.exec("echo hub's");
   await worker.exec("echo private");
   await expect.poll(() => [results(all.seen()).length, own.seen().length]).toEqual([3, 4]);

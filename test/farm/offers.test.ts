@@ -24,6 +24,7 @@ test("a host runs only what it offers, and says so at once", async ({ farm }) =>
   expect(refusalOf(await hub.exec(step, [...JSON_FORMAT, "--on", "w1"]))).toEqual([2, "REMOTE_COMMAND"]);
   for (const cwd of [outside, hub.path("link"), `${farm.workspace}/../work-other`])
     expect(refusalOf(await remote.exec(step, [...JSON_FORMAT, "--cwd", cwd]))).toEqual([5, "CWD_NOT_OFFERED"]);
+  expect(refusalOf(await remote.exec(step, [...JSON_FORMAT, "--add-dir", outside]))).toEqual([5, "CWD_NOT_OFFERED"]);
   expect(refusalOf(await remote.exec(step, [...JSON_FORMAT, "--allowed-tools", "Bash"]))).toEqual([
     5,
     "TOOLS_NOT_OFFERED",
