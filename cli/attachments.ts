@@ -4,6 +4,9 @@ import type { ContentBlock } from "@agentclientprotocol/sdk";
 import mime from "mime/lite";
 import { badInput, decodeText, type Source } from "./user-files.ts";
 
+const TEXT_FORMATS = /[/+](json|xml|toml|yaml|sql)$/;
+const UTF16_MARKS = ["fffe", "feff"];
+
 /** A file as the content block that suits it. */
 export function attachmentOf(bytes: Buffer, source: Source): ContentBlock {
   const [uri, named] = [pathToFileURL(source.name).href, mime.getType(source.name)];
@@ -13,7 +16,12 @@ export function attachmentOf(bytes: Buffer, source: Source): ContentBlock {
     if (bytes.length === 0) throw badInput(source, "the file is empty");
     return { type, mimeType: named!, data: bytes.toString("base64"), ...(type === "image" && { uri }) };
   }
-  const isText = type === "text" || (isUtf8(bytes) && !bytes.includes(0) && named !== "application/pdf");
+  // Text in another encoding is refused, since as a blob the model could not read it.
+  const isText =
+    type === "text" ||
+    TEXT_FORMATS.test(named ?? "") ||
+    UTF16_MARKS.includes(bytes.toString("hex", 0, 2)) ||
+    (isUtf8(bytes) && !bytes.includes(0) && named !== "application/pdf");
   // By its name, TypeScript is video.
   const mimeType = isText && (!named || type === "video") ? "text/plain" : (named ?? "application/octet-stream");
   const content = isText ? { text: decodeText(bytes, source) } : { blob: bytes.toString("base64") };

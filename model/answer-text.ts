@@ -2,10 +2,12 @@ import { type RpcMessage, textOf, type Update, updateOf } from "./wire.ts";
 
 /** What the agent has answered so far. */
 export class AnswerText {
-  private parts: { messageId?: string | null; text: string }[] = [];
+  /** In the order in which they began. Chunks that name no message are one for as long as nothing comes between them. */
+  private readonly messages = new Map<string | symbol, string>();
+  private last?: string | symbol;
 
   get text(): string {
-    return this.parts.map(({ text }) => text).join("");
+    return [...this.messages.values()].join("");
   }
 
   /** Gives the text that these messages bring. */
@@ -17,11 +19,9 @@ export class AnswerText {
 
   addUpdate(update: Update | undefined): string {
     if (update?.sessionUpdate !== "agent_message_chunk") return "";
-    const [{ messageId }, text] = [update, textOf(update.content)];
-    const last = this.parts.at(-1);
-    if (update.replaces) this.parts = replaced(this.parts, { messageId, text });
-    else if (last && last.messageId === messageId) last.text += text;
-    else this.parts.push({ messageId, text });
+    const text = textOf(update.content);
+    const key = (this.last = update.messageId ?? (typeof this.last === "symbol" ? this.last : Symbol()));
+    this.messages.set(key, (update.replaces ? "" : (this.messages.get(key) ?? "")) + text);
     return text;
   }
 }

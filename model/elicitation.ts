@@ -23,6 +23,7 @@ export interface Field {
   minimum?: number;
   maximum?: number;
   pattern?: string;
+  format?: string;
 }
 
 export function formFields({ requestedSchema }: Elicitation): Field[] {
@@ -65,7 +66,7 @@ export function checkedValue(field: Field, given: unknown): FieldValue | undefin
     return field.default;
   }
   const value = typeof given === "string" ? parsed(field.type, given) : given;
-  if (!(IS_TYPE[field.type] ?? IS_TYPE.string!)(value)) throw refuse(`must be ${describeType(field)}`);
+  if (!kindOf(field).accepts(value)) throw refuse(`must be ${describeType(field)}`);
   const { choices, minimum = -Infinity, maximum = Infinity, pattern } = field;
   if (choices && ![value].flat().every((item) => choices.some((choice) => choice.value === item)))
     throw refuse(`must be ${describeType(field)}`);
@@ -73,17 +74,50 @@ export function checkedValue(field: Field, given: unknown): FieldValue | undefin
   const measure = typeof value === "number" ? "be" : "have a length of";
   if (size < minimum) throw refuse(`must ${measure} at least ${minimum}`);
   if (size > maximum) throw refuse(`must ${measure} at most ${maximum}`);
-  if (pattern && !new RegExp(pattern).test(String(value))) throw refuse(`must match ${pattern}`);
+  if (pattern && !matches(pattern, String(value))) throw refuse(`must match ${pattern}`);
   return value as FieldValue;
 }
 
-const IS_TYPE: Record<string, (value: unknown) => boolean> = {
-  string: (value) => typeof value === "string",
-  number: Number.isFinite,
-  integer: Number.isInteger,
-  boolean: (value) => typeof value === "boolean",
-  array: (value) => Array.isArray(value) && value.every((item) => typeof item === "string"),
-};
+interface Kind {
+  name: string;
+  accepts(value: unknown): boolean;
+}
+
+const isText = (value: unknown): value is string => typeof value === "string";
+const textKind = (name: string, fits: (text: string) => boolean): Kind => ({
+  name,
+  accepts: (value) => isText(value) && fits(value),
+});
+// `Date` takes 30 February for a day in March.
+const isDate = (text: string) => /^\d{4}-\d\d-\d\d$/.test(text) && new Date(text).toJSON()?.startsWith(text) === true;
+const TIME = /^T([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d+)?(Z|[+-]\d\d:\d\d)$/i;
+
+/** By type, or for text by format. */
+const KINDS = new Map<unknown, Kind>([
+  ["number", { name: "a number", accepts: Number.isFinite }],
+  ["integer", { name: "a whole number", accepts: Number.isSafeInteger }],
+  ["boolean", { name: "yes or no", accepts: (value) => typeof value === "boolean" }],
+  ["array", { name: "a list", accepts: (value) => Array.isArray(value) && value.every(isText) }],
+  ["email", textKind("an email address", (text) => /^[^\s@]+@[^\s@]+$/.test(text))],
+  ["uri", textKind("a URL", (text) => URL.canParse(text))],
+  ["date", textKind("a date such as 2027-01-31", isDate)],
+  [
+    "date-time",
+    textKind("a time such as 2027-01-31T09:30:00Z", (text) => isDate(text.slice(0, 10)) && TIME.test(text.slice(10))),
+  ],
+]);
+
+const kindOf = ({ type, format }: Field): Kind =>
+  KINDS.get(type === "string" ? format : type) ?? { name: "text", accepts: isText };
+
+function matches(pattern: string, text: string): boolean {
+  try {
+    return new RegExp(pattern, "u").test(text);
+  } catch {
+    // A pattern in another language's dialect is left to the agent, or the form could never be filled in.
+    return true;
+  }
+}
 
 function parsed(type: string, text: string): unknown {
   if (type === "number" || type === "integer") return text.trim() === "" ? text : Number(text);
@@ -96,8 +130,7 @@ function parsed(type: string, text: string): unknown {
     : text;
 }
 
-export function describeType({ type, choices }: Field): string {
-  const values = choices?.map(({ value }) => value).join(", ");
-  if (values) return `${type === "array" ? "any" : "one"} of ${values}`;
-  return { number: "a number", integer: "a whole number", boolean: "yes or no", array: "a list" }[type] ?? "text";
+export function describeType(field: Field): string {
+  const values = field.choices?.map(({ value }) => value).join(", ");
+  return values ? `${field.type === "array" ? "any" : "one"} of ${values}` : kindOf(field).name;
 }

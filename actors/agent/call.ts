@@ -1,4 +1,5 @@
 import type { ListSessionsResponse, SessionInfo } from "@agentclientprotocol/sdk";
+import { runtimeError } from "../../model/errors.ts";
 import type { AgentCall, Description } from "../../model/protocol/calls.ts";
 import { requireFeature, supports } from "../../model/protocol/capabilities.ts";
 import { objectsIn } from "../../model/wire.ts";
@@ -36,11 +37,19 @@ async function list(
   { cursor, cwd, all }: { cursor?: string; cwd?: string; all?: boolean },
 ): Promise<ListSessionsResponse> {
   const sessions: SessionInfo[] = [];
-  for (let pages = 1; ; pages++) {
+  const followed = new Set([cursor]);
+  for (;;) {
     const page = (await agent.request("session/list", { cursor, cwd })) as ListSessionsResponse | null;
     for (const session of objectsIn<SessionInfo>(page?.sessions)) sessions.push(session);
-    if (!all || !page?.nextCursor || pages === MAX_PAGES) return { ...page, sessions };
+    if (!all || !page?.nextCursor || followed.size === MAX_PAGES) return { ...page, sessions };
     cursor = page.nextCursor;
+    if (followed.has(cursor))
+      throw runtimeError(
+        "AGENT_LIST_LOOPS",
+        "The agent's list of sessions leads back to a page that it has given.",
+        "List one page, without --all.",
+      );
+    followed.add(cursor);
   }
 }
 

@@ -1,4 +1,4 @@
-import { objectsIn, textOf, type Update } from "../../model/wire.ts";
+import { isObject, objectsIn, textOf, type Update } from "../../model/wire.ts";
 import { clipped, inert, inertLine } from "./inert.ts";
 import { paint } from "./style.ts";
 
@@ -59,9 +59,12 @@ export class Asides {
         return this.subagent(update.sessionId, update.title, update.state?.state);
       case "subagent_activity": {
         const { sessionId, update: own } = update;
-        if (own.sessionUpdate === "agent_message_chunk") return this.hold(sessionId, textOf(own.content));
-        const { state } = own as { state?: string };
-        return state === undefined ? undefined : this.subagent(sessionId, undefined, state);
+        if (own?.sessionUpdate === "agent_message_chunk") {
+          if (own.replaces) this.release(sessionId);
+          return this.hold(sessionId, textOf(own.content));
+        }
+        const state = isObject(own) && "state" in own && own.state;
+        return typeof state === "string" ? this.subagent(sessionId, undefined, state) : undefined;
       }
       case "session_message":
       case "session_message_chunk": {

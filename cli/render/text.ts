@@ -63,6 +63,7 @@ export class TextRenderer {
         if (update.replaces) this.block(paint("dim", "[revised]"));
         return this.stream("reply", textOf(update.content) || describeContent(update.content));
       case "agent_thought_chunk":
+        if (update.replaces) this.block(paint("dim", "[revised]"));
         return this.stream("thought", textOf(update.content));
       case "tool_call":
       case "tool_call_update": {

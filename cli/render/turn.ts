@@ -1,7 +1,7 @@
 import { AnswerText } from "../../model/answer-text.ts";
 import type { WireEvent } from "../../model/events.ts";
 import type { Outcome } from "../../model/outcome.ts";
-import { isObject, mergedMessagesOf, messagesOf, rawLinesOf, type RpcMessage } from "../../model/wire.ts";
+import { isObject, mergedMessagesOf, messagesOf, rawLinesOf, type RpcMessage, updateOf } from "../../model/wire.ts";
 import { inert } from "./inert.ts";
 import type { Format } from "./output.ts";
 import { ReadSuppressor } from "./suppress-reads.ts";
@@ -46,14 +46,24 @@ function quietRenderer(): MessageRenderer {
   let held: AnswerText | undefined;
   let last = "";
   const shown = (text: string) => ((last = text.at(-1) ?? last), isTTY ? inert(text) : text);
-  const endLine = () => (last !== "" && last !== "\n" ? (last = "\n") : "");
+  const endLine = () => {
+    const text = shown(held?.text ?? "");
+    held &&= new AnswerText();
+    return text + (last !== "" && last !== "\n" ? (last = "\n") : "");
+  };
   return {
     messages(messages) {
       if (!isTTY && messages.some(({ params }) => isObject(params) && params.idempotencyKey)) held ??= new AnswerText();
-      const text = (held ?? new AnswerText()).add(messages);
+      const answer = held ?? new AnswerText();
+      let text = "";
+      for (const update of messages.map(updateOf)) {
+        // What is on a terminal cannot be taken back, so the new wording gets a line of its own.
+        if (update?.sessionUpdate === "agent_message_chunk" && update.replaces) text += "\n";
+        text += answer.addUpdate(update);
+      }
       return held ? "" : shown(text);
     },
     endLine,
-    end: ({ error }) => shown(held?.text ?? "") + (last === "" && !error ? "\n" : endLine()),
+    end: ({ error }) => endLine() || (last === "" && !error ? "\n" : ""),
   };
 }

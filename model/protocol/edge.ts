@@ -42,7 +42,15 @@ export class Edge {
     const { line, message } = frame;
     const request = this.requestOf(message);
     if (request) request.isOnWire = false;
-    if (request?.method === "initialize" && fieldsOf(message.result).protocolVersion === 2) this.v2 = new V2();
+    if (request?.method === "initialize" && fieldsOf(message.result).protocolVersion === 2) {
+      const result = fieldsOf(message.result);
+      // Some v1 agents repeat whatever version they are offered. Taken at their word, their turns would never end.
+      if (!result.info && !result.capabilities) {
+        const meant = { ...message, result: { ...result, protocolVersion: 1 } };
+        return this.settled({ message: meant, line: { raw: line, as: JSON.stringify(meant) } });
+      }
+      this.v2 = new V2();
+    }
     const subagent = this.subagentOf(message);
     if (!this.v2 && !subagent) return request ? this.settled(frame) : frame;
     const read = this.v2?.incoming(message, request?.method, subagent !== undefined) ?? [message];

@@ -13,6 +13,7 @@ interface Open {
   isCancelled?: boolean;
   /** It came before a prompt's answer, which has yet to show whether it ended that prompt's work. */
   idle?: { update: Fields; after: Set<unknown> };
+  /** Of the work that has ended so far. A prompt that comes too late to steer it begins more. */
   usage?: TokenUsage;
 }
 
@@ -47,6 +48,7 @@ export class V2Turn {
     const messageId = isObject(response.result) ? response.result.messageId : undefined;
     const endedIt = response.error || open.idle?.after.has(messageId) || (open.wasIdle && !this.echoes);
     if (!endedIt) open.idle = undefined;
+    if (isFirst) open.usage = readTokens(open.idle?.update.usage);
     return [...(isFirst ? [] : [response]), ...this.ending()];
   }
 
@@ -56,7 +58,10 @@ export class V2Turn {
     if (update.sessionUpdate === "user_message" || update.sessionUpdate === "user_message_chunk") {
       this.echoes = true;
       open?.echoed.add(update.messageId);
-    } else if (open && String(update.sessionUpdate).startsWith("agent_message")) open.hasSpoken = true;
+    } else if (open && String(update.sessionUpdate).startsWith("agent_message")) {
+      // For an agent that never reports `running`. What it says before the prompt is in belongs to earlier work.
+      open.hasSpoken ||= open.echoed.size > 0 || !open.unanswered.has(open.id);
+    }
     if (update.sessionUpdate !== "state_update") return [];
     const wasBusy = this.isBusy;
     this.isBusy = update.state !== "idle";
