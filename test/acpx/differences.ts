@@ -234,13 +234,15 @@ const library = {
       const ensure = (agent, sessionOptions) =>
         runtime.ensureSession({ sessionKey: agent, agent, mode: "persistent", sessionOptions });
       const handle = await ensure("mine", { env: { TOKEN: "sesame" } });
-      let offered = "";
-      for await (const event of runtime.runTurn({ handle, text: "params initialize", mode: "prompt", requestId: "1" }))
-        offered += event.text ?? "";
+      let elicited = false;
+      const onElicitation = async () => ((elicited = true), { action: "decline" });
+      const form = { mode: "form", message: "Who?", requestedSchema: { type: "object", properties: {} } };
+      const text = "call elicitation/create " + JSON.stringify(form);
+      await runtime.startTurn({ handle, text, mode: "prompt", requestId: "1", onElicitation }).result;
       const failure = (error) => error.code ?? error.name;
       console.log(JSON.stringify({
         adapters: agentRegistry.resolve("codex").at(-1),
-        elicitation: offered.includes("elicitation"),
+        elicitation: elicited,
         "runtime-env": JSON.stringify(await sessionStore.load("mine")).includes("sesame"),
         "runtime-errors": await ensure("./missing").catch(failure),
         "runtime-discard": await runtime
