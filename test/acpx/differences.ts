@@ -69,6 +69,8 @@ const oneShots = {
   differences: {
     prefix: differs("[acpx]", "[acpbus]"),
     "client-name": differs("windsurf", "acpbus"),
+    "client-capabilities": differs(false, true),
+    "mcp-transports": differs(true, false),
     "control-characters": differs(true, false),
     "policy-reach": differs(true, false),
     "no-allow-option": differs("selected", "cancelled"),
@@ -86,10 +88,17 @@ const oneShots = {
     await stage.sh(`--approve-all --policy '{"defaultAction":"deny"}' exec 'write $P/written x'`);
     const onlyRejection = ["--agent", shellWords(puppetCommand), "exec", asking({}, { no: "reject_once" })];
     const pi = ["--agent", `${stage.agent} --name pi-acp`, "exec"];
+    stage.write("http.json", '{"mcpServers": [{"type": "http", "name": "docs", "url": "http://localhost/mcp"}]}');
+    const opened = await said(
+      stage,
+      `--mcp-config http.json --agent ${shellWords([shellWords(puppetCommand)])} exec hi`,
+    );
     const crash = await stage.sh("exec crash");
     return {
       prefix: devin.stderr.split(" ")[0],
       "client-name": JSON.parse(devin.stdout).clientInfo.name,
+      "client-capabilities": "subagents" in JSON.parse(devin.stdout).clientCapabilities,
+      "mcp-transports": JSON.parse(opened).calls[0].mcpServers.length > 0,
       "control-characters": (await stage.sh("exec escapes")).stdout.includes("\x1b"),
       "policy-reach": existsSync(stage.path("written")),
       "no-allow-option": JSON.parse(await said(stage, `--approve-all ${shellWords(onlyRejection)}`)).outcome.outcome,
@@ -255,6 +264,9 @@ const library = {
 };
 
 export const PROBES = [waiting, liveSession, flagsAndFiles, oneShots, restarts, library];
+
+/** What `client-capabilities` allows in the shared script. */
+export const ADDED_CAPABILITIES = /^\.params\.clientCapabilities\.(elicitation|session|subagents)\b/;
 
 /** What `added-keys` allows in the shared script: the keys that only acpbus prints, by command. */
 export const ADDED_KEYS = {

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { test } from "vitest";
 import { hasTerminal } from "../support/sandbox.ts";
 import { repoRoot } from "../support/tools.ts";
-import { ADDED_KEYS, PROBES } from "./differences.ts";
+import { ADDED_CAPABILITIES, ADDED_KEYS, PROBES } from "./differences.ts";
 import { observe } from "./observe.ts";
 import { playBoth } from "./play.ts";
 import { FILES, SCENES } from "./script.ts";
@@ -50,7 +50,6 @@ async function playScene(stage, steps) {
 
 function withoutAddedKeys(seen) {
   const added = Object.entries(ADDED_KEYS).find(([command]) => seen.line.includes(command))?.[1];
-  return added && seen.json
-    ? { ...seen, json: seen.json.map((paths) => paths.filter((path) => !added.test(path))) }
-    : seen;
+  const isShared = (path) => !added?.test(path) && !ADDED_CAPABILITIES.test(path);
+  return seen.json ? { ...seen, json: seen.json.map((paths) => paths.filter(isShared)) } : seen;
 }
