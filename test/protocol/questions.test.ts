@@ -1,4 +1,6 @@
 import { once } from "node:events";
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect } from "vitest";
 import { hasTerminal } from "../support/sandbox.ts";
 import { agentFile, byCommand, reply, resultOf, test } from "./support.ts";
@@ -62,7 +64,7 @@ test.skipIf(!hasTerminal)("on a terminal each field is asked for until its answe
   expect(contentOf((await running).stdout)).toEqual({ name: "Zoë", colour: "green", count: 2, agree: false });
 });
 
-test("`auth` logs in by the method that is named, shows a link, and logs out", async ({ cli }) => {
+test("`auth` logs in by the method that is named, shows a link, and logs out", async ({ cli, cwd }) => {
   const [unnamed, piped] = await Promise.all([cli(EXTRAS, "auth", "login"), cli(EXTRAS, "auth", "login", "tty")]);
   expect(unnamed).toMatchObject({ code: 2, stderr: expect.stringContaining("Name one of: key, browser, tty") });
   expect(piped).toMatchObject({ code: 2, stderr: expect.stringContaining("needs a terminal") });
@@ -75,10 +77,10 @@ test("`auth` logs in by the method that is named, shows a link, and logs out", a
     accounts: [{ label: "browser" }],
   });
   await cli.quiet(EXTRAS, "auth", "logout");
-  expect(await cli.quiet(EXTRAS, "auth", "status")).toBe("unauthenticated");
+  expect(existsSync(join(cwd, "login"))).toBe(false);
 });
 
-test.skipIf(!hasTerminal)("a terminal login runs the agent's own program there", async ({ cli }) => {
+test.skipIf(!hasTerminal)("a terminal login runs the agent's own program there", async ({ cli, cwd }) => {
   expect((await cli.onTerminal(EXTRAS, "auth", "login", "tty")).code).toBe(0);
-  expect((await cli.json(EXTRAS, "auth", "status")).accounts).toEqual([{ label: "tty on a terminal" }]);
+  expect(readFileSync(join(cwd, "login"), "utf8")).toBe("tty on a terminal");
 });

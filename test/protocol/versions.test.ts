@@ -36,6 +36,9 @@ test("history, usage, archives and watchers see a v2 turn as any other", async (
     status: "failed",
     error: { agentError: { code: -32001 } },
   });
+  const sleeper = await session.prompt("think ; sleep 600000");
+  for await (const { sessionUpdate } of sleeper) if (sessionUpdate === "agent_thought_chunk") await sleeper.cancel();
+  expect(await sleeper.result).toMatchObject({ status: "cancelled", stopReason: "cancelled" });
   await session.close();
   const [history, usage, quiet, text] = await Promise.all([
     cli.json("demo", "sessions", "history"),
@@ -45,7 +48,8 @@ test("history, usage, archives and watchers see a v2 turn as any other", async (
     succeeded(cli("demo", "sessions", "export", "--output", "out.json")),
   ]);
   expect(history.entries[1].textPreview).toMatch(/^final \[tool:/);
-  expect(JSON.stringify(usage)).toContain(`"totalTokens":${result.usage.totalTokens}`);
+  const spent = result.usage.totalTokens + (await sleeper.result).usage.totalTokens;
+  expect(JSON.stringify(usage)).toContain(`"totalTokens":${spent}`);
   expect(quiet).toBe("final");
   expect(text).toMatch(
     /draft\n\n\[revised\]\nfinal\n\n\[plan\][^]*\(idle\)\n {2}aside[^]*\+hello, world[^]*\[notice\] info: careful[^]*completed: end_turn/,
@@ -89,12 +93,4 @@ test("an agent with only v2 gets it unasked, and rules judge its requests by the
     [{ type: "_custom" }, "reject_once"],
   ])
     expect(await reply(session, JSON.stringify(subject)), JSON.stringify(subject)).toBe(option);
-});
-
-test("a v2 turn can be cancelled, and the next one runs", async ({ open }) => {
-  const session = await open({ protocol: 2 });
-  const turn = await session.prompt("echo begun ; sleep 600000");
-  for await (const { sessionUpdate } of turn) if (sessionUpdate === "agent_message_chunk") await turn.cancel();
-  expect(await turn.result).toMatchObject({ status: "cancelled", text: "begun" });
-  expect(await reply(session, "echo next")).toBe("next");
 });

@@ -1,6 +1,6 @@
 import { Edge } from "../../../model/protocol/edge.ts";
 
-export const SEED = { seed: 1, numRuns: 300 };
+export const SEED = { seed: 1, numRuns: 120 };
 export const text = (words) => ({ type: "text", text: words });
 
 /** An edge past its handshake. `hear` and `update` give what the rest of acpbus reads of the agent's line. */

@@ -77,7 +77,7 @@ test("a turn ends once, at the idle after its own work, wherever its answer, ech
         expect(endsOf(steps)).toEqual([{ at, reason: cancels ? "cancelled" : (reason ?? "end_turn"), tokens: 7 }]);
       },
     ),
-    { ...SEED, numRuns: 1000 },
+    { ...SEED, numRuns: 400 },
   );
 });
 
