@@ -57,9 +57,11 @@ export function junitReport({ agentCommand, startedAt }: RunFacts, results: Case
   return ['<?xml version="1.0" encoding="UTF-8"?>', root, ...suites, "</testsuites>", ""].join("\n");
 }
 
-/** What a reader needs after a failure's reason. */
+/** What a reader needs after a failure's reason. A case that was not tried has no transcript, and broke no rule. */
 export const leadsOf = ({ rule, spec, transcript }: CaseResult): string[] =>
-  Object.entries({ rule, spec, transcript }).flatMap(([name, value]) => (value ? [`${name}: ${value}`] : []));
+  Object.entries({ rule, spec, transcript }).flatMap(([name, value]) =>
+    transcript && value ? [`${name}: ${value}`] : [],
+  );
 
 /** NDJSON. A line that is a message is given as one, and any other as text. */
 export function transcriptText(entries: Entry[], hide: (text: string) => string): string {
