@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -44,6 +45,8 @@ export async function runCases(
   const firstStarts: FirstStarts = new Map();
   const halt = new AbortController();
   const signal = AbortSignal.any([options.signal, halt.signal]);
+  // Each running case listens for its end and for a sleep's.
+  setMaxListeners(2 * options.concurrency, signal);
   const finished = new Map<number, Outcome>();
   let [started, reported] = [0, 0];
 
