@@ -46,13 +46,16 @@ test("each limit is kept until it is replaced or lifted", () => {
 });
 
 test("a turn's tokens count on top of the earlier turns'", () => {
-  const meter = new Meter({ maxTokens: 20 }, { turns: 1, tokens: { totalTokens: 15 } }, undefined);
+  const meter = new Meter(
+    [{ budget: { maxTokens: 20 }, earlier: { turns: 1, tokens: { totalTokens: 15 } } }],
+    undefined,
+  );
   expect(meter.close(completed(5), undefined).status).toBe("completed");
   expect(meter.close(completed(6), undefined)).toMatchObject({ status: "failed", usage: { totalTokens: 6 } });
 });
 
 test("a running total of cost is counted once, even if it starts again from zero", () => {
-  const meter = new Meter({ maxCost: 1 }, { turns: 1, cost: { USD: 0.75 } }, usd(0.75));
+  const meter = new Meter([{ budget: { maxCost: 1 }, earlier: { turns: 1, cost: { USD: 0.75 } } }], usd(0.75));
   expect([1, 1.25, 0.25, 0.5].map((total) => Boolean(meter.overrun(usd(total), undefined)))).toEqual([
     false,
     true,
@@ -64,14 +67,14 @@ test("a running total of cost is counted once, even if it starts again from zero
 test("a completed turn with no new figures fails as unmeasurable", () => {
   const before = usd(0.5);
   const closed = [
-    new Meter({ maxTokens: 10 }, NO_USAGE, undefined).close(completed(), undefined),
-    new Meter({ maxCost: 1 }, NO_USAGE, before).close(completed(1), before),
+    new Meter([{ budget: { maxTokens: 10 }, earlier: NO_USAGE }], undefined).close(completed(), undefined),
+    new Meter([{ budget: { maxCost: 1 }, earlier: NO_USAGE }], before).close(completed(1), before),
   ];
   expect(closed.map(({ error }) => error?.detailCode)).toEqual(["BUDGET_UNMEASURABLE", "BUDGET_UNMEASURABLE"]);
 });
 
 test("a cancelled turn needs no figures, and a failed one keeps its own error", () => {
-  const meter = new Meter({ maxCost: 1 }, NO_USAGE, undefined);
+  const meter = new Meter([{ budget: { maxCost: 1 }, earlier: NO_USAGE }], undefined);
   expect(meter.close(CANCELLED, undefined).status).toBe("cancelled");
   expect(meter.close(timedOut(1), usd(2))).toMatchObject({ error: { code: "TIMEOUT" }, cost: usd(2) });
 });
