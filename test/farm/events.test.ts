@@ -21,7 +21,7 @@ test("a subscriber sees every session of the farm, filtered as it asks", async (
   await hub.exec("echo hub's");
   await worker.exec("echo private");
   await expect.poll(() => [results(all.seen()).length, own.seen().length]).toEqual([3, 4]);
-  expect(textOf(all.seen())).toBe("pooleddemohub's");
+  expect(textOf(all.seen())).toBe("pooleddraftdemohub's");
   expect(results(all.seen())[0]).toMatchObject({
     sessionId: id,
     sessionName: "job",

@@ -113,12 +113,13 @@ export class FakeSession {
         this.inbox = this.inbox.filter(({ requestId }) => ![request.requestId, ...joined].includes(requestId));
         return calls.effect("end")();
       },
-      steer: ({ requestId }) => {
+      steer: ({ requestId, kind }) => {
         calls.note("steer", requestId);
-        if (this.takesSteering) this.append({ type: "turn.steering", requestId, into: this.state.openTurn.requestId });
+        if (this.takesSteering && kind === "prompt")
+          this.append({ type: "turn.steering", requestId, into: this.state.openTurn.requestId });
       },
       rename: (name) => this.append({ type: "session.renamed", name }),
-      answer: (questionId) => questionId === "open question",
+      answer: ({ questionId }) => questionId === "open question",
       close: () => {
         this.append({ type: "session.closed" });
         return calls.effect("close")();
