@@ -23,16 +23,17 @@ const demo = (heard = []) => ({
 });
 
 test.for([
-  ["ws", 1],
-  ["http", 2],
+  ["ws", 1, "drop"],
+  ["http", 2, "drop"],
+  ["http", 2, "endSessionStreams"],
 ])(
-  "over %s in v%i a drop fails only the running turn, and the next one reloads",
-  async ([scheme, protocol], { open }) => {
+  "over %s in v%i, %s fails only the running turn, and the next one reloads",
+  async ([scheme, protocol, cut], { open }) => {
     const server = await serveAgent(demo(), TOKEN);
     const session = await open({ agent: { url: `${scheme}://${server.at}`, headers }, protocol });
     expect(await reply(session, "remember teal ; echo a\u2028b ; ask edit")).toBe("remembered\na\u2028b\nreject_once");
     const turn = await session.prompt("echo begun ; sleep 600000");
-    for await (const { sessionUpdate } of turn) if (sessionUpdate === "agent_message_chunk") server.drop();
+    for await (const { sessionUpdate } of turn) if (sessionUpdate === "agent_message_chunk") server[cut]();
     expect((await turn.result).error).toMatchObject({
       detailCode: "AGENT_DISCONNECTED",
       message: expect.stringContaining(`Lost the connection to ${scheme}://${server.at}`),

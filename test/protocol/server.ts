@@ -26,6 +26,11 @@ export async function serveAgent(agent, authorization?) {
       admits(request) ? upgrade(request, socket, head) : socket.end("HTTP/1.1 401 Unauthorized\r\n\r\n"),
     )
     .on("connection", (socket) => sockets.add(socket));
+  const sessionStreams = [];
+  server.on(
+    "request",
+    ({ method, headers }, response) => method === "GET" && headers["acp-session-id"] && sessionStreams.push(response),
+  );
   await once(server.listen(0, "127.0.0.1"), "listening");
   const drop = () => sockets.forEach((socket) => socket.destroy());
   onTestFinished(async () => {
@@ -33,5 +38,9 @@ export async function serveAgent(agent, authorization?) {
     drop();
     await acp.close();
   });
-  return { at: `127.0.0.1:${server.address().port}/acp`, drop };
+  return {
+    at: `127.0.0.1:${server.address().port}/acp`,
+    drop,
+    endSessionStreams: () => sessionStreams.splice(0).forEach((response) => response.end()),
+  };
 }

@@ -11,6 +11,8 @@ import { endpointOf, publicAddress, type RemoteAgent, withoutSecrets } from "../
 import { parseMessage } from "../../model/wire.ts";
 import { LineFramer } from "./framing.ts";
 
+/** For the events that came just before the end of their stream to be passed on. */
+const LAST_EVENTS_MS = 100;
 const PING_MS = 15_000;
 /** A proxy's error is a whole page. */
 const REASON_CHARS = 300;
@@ -30,8 +32,9 @@ export async function bridge(remote: RemoteAgent): Promise<void> {
 
   async function introduce(initialize: AnyMessage, delays: number[]): Promise<void> {
     try {
-      const { readable, writable } = open(remote, cookieStore);
+      const { readable, writable } = open(remote, cookieStore, () => drop("the server ended its event stream"));
       const [writer, reader] = [writable.getWriter(), readable.getReader()];
+      const drop = (error: unknown) => current === writer && lost.abort(failure("Lost the connection to", error));
       const [, answer] = await Promise.all([writer.write(initialize), reader.read()]);
       if (answer.done) throw new Error("the server closed the connection");
       await print(answer.value);
@@ -39,7 +42,6 @@ export async function bridge(remote: RemoteAgent): Promise<void> {
       // The client may try another version, and some servers end the connection over an `initialize` that they refuse.
       if ("error" in answer.value) return await hangUp();
       reader.releaseLock();
-      const drop = (error: unknown) => current === writer && lost.abort(failure("Lost the connection to", error));
       readable.pipeTo(new WritableStream({ write: print })).then(() => drop("the server closed it"), drop);
     } catch (error) {
       if (delays.length === 0 || !hasErrno(rootCause(error), "ECONNREFUSED", "ECONNRESET"))
@@ -82,11 +84,20 @@ function reasonFor(error: unknown, remote: RemoteAgent): string {
     : reason;
 }
 
-function open(remote: RemoteAgent, cookieStore: MemoryAcpCookieStore): Stream {
+function open(remote: RemoteAgent, cookieStore: MemoryAcpCookieStore, onEventsEnded: () => void): Stream {
   const { url, headers } = endpointOf(remote);
   if (/^ws/i.test(url)) return createWebSocketStream(url, { headers, cookieStore, WebSocket: WatchedSocket });
-  // A redirect would take the headers to another host.
-  const direct: typeof fetch = (input, init) => fetch(input, { ...init, redirect: "error" });
+  const direct: typeof fetch = async (input, init) => {
+    // A redirect would take the headers to another host.
+    const response = await fetch(input, { ...init, redirect: "error" });
+    if (init?.method !== "GET" || !response.ok || !response.body) return response;
+    // The SDK fails only the open requests of a session whose stream ends, and a v2 turn is none.
+    const { readable, writable } = new TransformStream();
+    void Promise.allSettled([response.body.pipeTo(writable)])
+      .then(() => sleep(LAST_EVENTS_MS))
+      .then(onEventsEnded);
+    return new Response(readable, response);
+  };
   return createHttpStream(url, { headers, cookieStore, fetch: direct, maxMessageBytes: MAX_MESSAGE_BYTES });
 }
 
