@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { ContentBlock, RequestPermissionResponse, ToolCall } from "@agentclientprotocol/sdk";
+import { isMaterial } from "../../model/material.ts";
 import { type DemoSession, KEPT_CHARACTERS } from "./session.ts";
 import {
   type Outcome,
@@ -45,7 +46,10 @@ export class Turn {
 
   /** Adds a prompt to the conversation, and returns its message's id. Its steps come next, and cut a sleep short. */
   insert(prompt: ContentBlock[], idempotencyKey?: string): string {
-    const script = prompt.flatMap((block) => (block.type === "text" ? [block.text] : [])).join("\n");
+    // A quoted transcript or a list of files is for reading, and must not be taken for steps.
+    const script = prompt
+      .flatMap((block) => (block.type === "text" && !isMaterial(block) ? [block.text] : []))
+      .join("\n");
     const messageId = `message-${randomUUID()}`;
     this.endMessage();
     this.session.record({ role: "user", messageId, text: script, idempotencyKey });
