@@ -23,13 +23,17 @@ export async function create(context: Context): Promise<void> {
 }
 
 export async function ensure(context: Context): Promise<void> {
+  const { session, created } = await nearestOrNew(context);
+  await announce(context, session, { created, remark: created ? "created" : "existing" });
+}
+
+export async function nearestOrNew(context: Context): Promise<{ session: BusSession; created: boolean }> {
   const [scope, opening] = [context.scope(), openingOf(context)];
   const sessions = await context.sessions(scope);
   const nearest = await sessions.nearest(scope);
-  const { session, created } = nearest
+  return nearest
     ? { session: await sessions.join(nearest, opening), created: false }
     : await sessions.ensure(scope, opening);
-  await announce(context, session, { created, remark: created ? "created" : "existing" });
 }
 
 export async function close(context: Context): Promise<void> {
@@ -46,7 +50,7 @@ function keptWorktree({ output }: Context, { kept }: WorktreeFate = {}): string 
   return kept;
 }
 
-function openingOf(context: Context): Opening {
+export function openingOf(context: Context): Opening {
   requireDirectory(context);
   return {
     options: sessionOptions(context),
