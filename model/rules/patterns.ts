@@ -94,12 +94,7 @@ export class PathPattern {
     const bases = forbids || /^[/~]/.test(base) ? [named, place.real(base, place.cwd) ?? named] : [named];
     this.bases = [...new Set(bases)].map((path) => this.fold(path === "/" ? path : `${path}/`));
     if (globAt < 0) return;
-    const glob = segments
-      .slice(globAt)
-      .join("/")
-      .replaceAll(/[()|+@!"]/g, (character, at: number, text: string) =>
-        character === "!" && text[at - 1] === "[" && text[at - 2] !== "\\" ? "^" : `\\${character}`,
-      );
+    const glob = plainGlob(segments.slice(globAt).join("/"));
     const { source } = picomatch.makeRe(forbids ? glob.normalize() : glob, {
       dot: true,
       fastpaths: false,
@@ -132,3 +127,9 @@ export class PathPattern {
     return this.caseless ? composed.toLowerCase() : composed;
   }
 }
+
+/** Only `*`, `?`, `[]` and `{}` are special in our globs. This escapes what else picomatch would act on. */
+export const plainGlob = (glob: string): string =>
+  glob.replaceAll(/[()|+@!"]/g, (character, at: number, text: string) =>
+    character === "!" && text[at - 1] === "[" && text[at - 2] !== "\\" ? "^" : `\\${character}`,
+  );
