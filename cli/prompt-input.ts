@@ -2,7 +2,7 @@ import { createReadStream } from "node:fs";
 import { resolve } from "node:path";
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import { checkedPrompt, promptLimit, promptTooLarge } from "../client/work.ts";
-import { AcpbusError, hasErrno, messageOf } from "../model/errors.ts";
+import { AcpbusError, hasErrno, messageOf, usageError } from "../model/errors.ts";
 import { isObject, parseJson } from "../model/wire.ts";
 import type { Context } from "./context.ts";
 import { badInput, decodeText, type Source } from "./user-files.ts";
@@ -15,7 +15,12 @@ export async function readPrompt(context: Context, words: string[]): Promise<Con
     const bytes = await readBounded(createReadStream(source.name), source);
     blocks.push((await import("./attachments.ts")).attachmentOf(bytes, source));
   }
-  return checkedPrompt(blocks);
+  const { "context-from": from, context: what } = context.flags;
+  if (from === undefined && what) throw usageError("--context needs --context-from <session>.");
+  checkedPrompt(blocks);
+  return from === undefined
+    ? blocks
+    : checkedPrompt(await (await import("./source-session.ts")).bridged(context, blocks, from));
 }
 
 /** From words, from `-f` followed by any words, or else from piped stdin. */
