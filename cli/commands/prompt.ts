@@ -75,7 +75,10 @@ export async function sessionOfRequest(context: Context, requestId: string): Pro
   return (await context.buses()).byId(sessionId);
 }
 
-function bannerOf({ state: { spec, lastTurn }, activity, connection, isShared }: BusSession, cwd: string): string {
+export function bannerOf(
+  { state: { spec, lastTurn }, activity, connection, isShared }: BusSession,
+  cwd: string,
+): string {
   const routed = spec.cwd === cwd ? "" : ` (routed from ./${relative(spec.cwd, cwd)})`;
   const isUp = activity === "ready" || activity === "working" || activity === "asking";
   const agent = isUp ? "connected" : lastTurn && activity !== "starting" ? "needs reconnect" : "starting";
