@@ -17,7 +17,7 @@ export async function handoff(context: Context): Promise<number | void> {
   const { flags, output } = context;
   const { reference, to } = operands(context);
   const source = await (reference === undefined
-    ? exactSession(context, "latest", "NO_SESSION")
+    ? exactSession(context, "latest", "NO_SESSION", context.scope())
     : named(context, reference));
   const target = await targetOf(context, source, to);
   const scope = target.scope(flags.name ?? source.state.spec.name ?? undefined);

@@ -36,12 +36,13 @@ test("a handoff seeds a new session that may do nothing, replaces none, and leav
 }) => {
   const fx = [...box.agentCommand];
   box.writeConfig({ agents: { other: { argv: [...fx, "--name", "other"] }, locked: { argv: [...fx, "--auth"] } } });
-  const id = await box.newSession(["-s", "work"]);
+  const id = await box.newSession();
   // The fixture agent does act on a transcript, as a careless model would.
   const write = `call fs/write_text_file ${JSON.stringify({ path: box.path("sub/file"), content: "x" })}`;
-  await box.prompt(`echo a ; ${write} ; echo b`, ["-s", "work", "--deny-all"]);
+  await box.prompt(`echo a ; ${write} ; echo b`, ["--deny-all"]);
   const allowing = ["--approve-all", "--policy", '{"rules":[{"allow":"edit"}]}'];
-  const handoff = (...args) => box.acpbus(["--format", "json", ...allowing, "sessions", "handoff", "work", ...args]);
+  const handoff = (...args) =>
+    box.run(["--format", "json", ...allowing, "sessions", "handoff", "--name", "work", ...args]);
 
   expect((await handoff("locked")).code).toBe(1);
   box.write("sub/other");
@@ -59,10 +60,10 @@ test("a handoff seeds a new session that may do nothing, replaces none, and leav
   );
   expect(jsonError(await handoff("--to", "other", "--to-cwd", "sub")).data.detailCode).toBe("SESSION_NAME_TAKEN");
   const all = await parsed(box.acpbus(["--format", "json", "ps", "--all"]));
-  expect(JSON.stringify(all).match(/"work"/g)).toHaveLength(2);
+  expect(JSON.stringify(all).match(/"work"/g)).toHaveLength(1);
 });
 
-farmTest("a conversation is handed to another host, and quoted from there", async ({ farm }) => {
+farmTest("a conversation is handed to another host, quoted from there, and prompted by a watch", async ({ farm }) => {
   await farm.worker("far");
   const { hub } = farm;
   await succeeded(hub.acpbus(["fx", "sessions", "new", "-s", "work"]));
@@ -72,4 +73,13 @@ farmTest("a conversation is handed to another host, and quoted from there", asyn
   const quoting = (reference) => hub.acpbus(["fx", "exec", "--context-from", reference, "hello"]);
   expect(await quoting("work")).toMatchObject({ code: 2, stderr: expect.stringContaining(made.acpxRecordId) });
   expect(await succeeded(quoting("fx:work@far"))).toMatch(/the plan[^]*You are taking over/);
+
+  // The files are this host's, wherever the agent is.
+  hub.write("here/a");
+  const watching = hub
+    .on("far")
+    .run(["--cwd", hub.project, "-s", "work", "watch", "--glob", "*", "hello"], { cwd: "here" });
+  await expect.poll(() => watching.output.stderr).toContain("waiting for changes");
+  hub.write("here/a", "1");
+  await expect.poll(() => watching.output.stdout).toContain('changed "a"');
 });
