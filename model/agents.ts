@@ -69,6 +69,7 @@ export const AGENTS: Record<string, AgentRow> = {
       cancelLeavesCommands: true,
       cleanUpMs: 1500,
       askingModes: ["read-only"],
+      subagentsKeepMode: true,
       unreported: ["cost"],
       errorStatus: /"threadStatus":\{"type":"systemError"/,
       login: "Run `codex login`, or set ACPBUS_AUTH_API_KEY and OPENAI_API_KEY.",

@@ -4,6 +4,8 @@ export interface Quirks {
   askingModes?: string[];
   /** Variables, each holding JSON, that make it ask. */
   askingVariables?: Record<string, Record<string, string>>;
+  /** A subagent stays in the mode that it began in, until the agent is restarted. */
+  subagentsKeepMode?: true;
   /** Nothing makes it ask. */
   neverAsks?: true;
   /** A command's permission request has the command line only as its title. */

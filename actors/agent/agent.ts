@@ -15,8 +15,9 @@ import { failed } from "../../model/outcome.ts";
 import { isAboutLogin } from "../../model/protocol/calls.ts";
 import { initializeParams, type ProtocolVersion, requireFeature } from "../../model/protocol/capabilities.ts";
 import { failureOfAgentError } from "../../model/reply.ts";
+import { isRestricted, modeForTurn } from "../../model/rules/binding.ts";
 import { agentDirectory } from "../../model/session.ts";
-import { isObject } from "../../model/wire.ts";
+import { isObject, updateOf } from "../../model/wire.ts";
 import { AcpConnection, type Frame } from "../../transport/acp/connection.ts";
 import { ignoreRejection } from "../batcher.ts";
 import type { Journal } from "../journal.ts";
@@ -59,6 +60,7 @@ export class Agent implements AdapterPort {
   private exitListener?: (event: { type: "exited"; exit: ProcessExit }) => void;
   private sessionId?: string;
   private chunksHeard = 0;
+  private hasUnboundSubagents = false;
   private exited?: Promise<void>;
 
   constructor(options: AgentOptions) {
@@ -197,6 +199,13 @@ export class Agent implements AdapterPort {
     return this.connection!.edge.isPrompting;
   }
 
+  /** Whether the job needs the agent to ask, and this process has subagents that would not. */
+  escapes({ kind, options }: Job): boolean {
+    if (kind !== "prompt" || !this.hasUnboundSubagents || !isRestricted(options.permissions)) return false;
+    const chosen = this.options.journal.state.settings.mode;
+    return this.asksIn(modeForTurn(options.permissions, chosen, this.facts, this.quirks));
+  }
+
   closeInput = async (): Promise<void> => {
     this.connection?.withdrawRequests();
     await this.process.closeInput({ commandsFirst: this.cleanUpMs !== undefined });
@@ -275,9 +284,15 @@ export class Agent implements AdapterPort {
     const { journal, signal } = this.options;
     this.chunksHeard++;
     this.traffic.received(frames);
+    if (this.quirks.subagentsKeepMode && !this.asksIn(this.facts.mode))
+      this.hasUnboundSubagents ||= frames.some(({ message }) => updateOf(message)?.sessionUpdate === "subagent_update");
     this.options.onOutput();
     if (!this.connection?.edge.isAwaiting) signal({ type: "activity" });
     if (journal.congested) this.process.pauseUntil(journal.commit());
+  }
+
+  private asksIn(mode: string | undefined): boolean {
+    return this.quirks.askingModes?.some((asking) => asking === mode) ?? false;
   }
 
   notice = (text: string): void => {
