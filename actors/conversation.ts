@@ -90,7 +90,7 @@ export class Conversation implements SessionPort {
     const { launchedFor, quirks, wantedProtocol, facts } = this.agent!;
     const rebinds =
       quirks.askingVariables && isRestricted(launchedFor.options.permissions) !== isRestricted(job.options.permissions);
-    const difference = rebinds ? "identity" : launchDifference(launchedFor, job);
+    const difference = rebinds || this.agent!.escapes(job) ? "identity" : launchDifference(launchedFor, job);
     const protocol = job.options.protocol ?? job.caller.protocol;
     const switches = protocol !== undefined && protocol !== wantedProtocol && protocol !== facts.protocolVersion;
     return { difference: switches && difference === "none" ? "environment" : difference, canRestart: this.canRestart };
