@@ -36,16 +36,16 @@ export function sessionMeta(options: SessionOptions = {}, { env }: Caller, quirk
   return { ...(chosen.length > 0 && { claudeCode: { options: Object.fromEntries(chosen) } }), systemPrompt };
 }
 
-/** For an agent that takes it as ACP has it. Others get it in `_meta`. */
+/** For an agent that takes it as ACP has it; others get it in `_meta`. One that cannot replace its own has it appended. */
 export function standardSystemPrompt(
   { systemPrompt }: SessionOptions,
   { capabilities }: AgentFacts,
 ): SystemPrompt | undefined {
   const offered = capabilities?.sessionCapabilities?.systemPrompt;
   if (systemPrompt === undefined || !offered) return undefined;
-  if (typeof systemPrompt !== "string")
-    return { mode: "append", content: [{ type: "text", text: systemPrompt.append }] };
-  return offered.mode?.override ? { mode: "override", content: [{ type: "text", text: systemPrompt }] } : undefined;
+  const replaces = typeof systemPrompt === "string";
+  const text = replaces ? systemPrompt : systemPrompt.append;
+  return { mode: replaces && offered.mode?.override ? "override" : "append", content: [{ type: "text", text }] };
 }
 
 export function limitArguments({ maxTurns, allowedTools }: SessionOptions = {}, { limitFlags }: Quirks): string[] {

@@ -31,6 +31,8 @@ export function openingParams(spec: SessionSpec, caller: Caller, { facts, quirks
       ? { ...server, command: findExecutable(server.command, caller.env.PATH) ?? resolve(cwd, server.command) }
       : server;
   const systemPrompt = standardSystemPrompt(options, facts);
+  if (systemPrompt?.mode === "append" && typeof options.systemPrompt === "string")
+    notice("The agent cannot replace its system prompt, so yours is added to it.");
   return {
     cwd,
     additionalDirectories: directories?.length ? directories : undefined,
