@@ -84,6 +84,7 @@ export const AGENTS: Record<string, AgentRow> = {
     older: { before: "0.77.0", quirks: { costRestarts: true } },
     quirks: {
       askingModes: ["default", "plan"],
+      waitsForHiddenSubagents: true,
       acceptsAnyModel: true,
       settingSources: ["project", "local"],
       startupTimeoutVariable: "CLAUDE_ACP_SESSION_CREATE_TIMEOUT_MS",

@@ -6,6 +6,8 @@ export interface Quirks {
   askingVariables?: Record<string, Record<string, string>>;
   /** A subagent stays in the mode that it began in, until the agent is restarted. */
   subagentsKeepMode?: true;
+  /** In v1 a turn waits for its background subagents only if the client does not advertise `subagents`. */
+  waitsForHiddenSubagents?: true;
   /** Nothing makes it ask. */
   neverAsks?: true;
   /** A command's permission request has the command line only as its title. */

@@ -131,12 +131,17 @@ export class Agent implements AdapterPort {
   initialize = async (): Promise<Handshake> => {
     const job = this.launchedFor;
     const { caller, options } = job;
+    const offer = (version: ProtocolVersion) => this.request("initialize", initializeParams(version, job, this.quirks));
+    const guessed = this.quirks;
     const { protocolVersion, agentInfo, agentCapabilities, authMethods, _meta } = await negotiate(
       this.wantedProtocol,
-      (version) => this.request("initialize", initializeParams(version, job)),
+      offer,
     );
     if (protocolVersion < this.wantedProtocol) this.notice("The agent does not speak ACP v2, so v1 is used.");
     this.quirks = quirksOf(caller.argv, agentInfo?.name, agentInfo?.version);
+    // A wrapper hides which agent it starts until that has answered.
+    if (protocolVersion === 1 && this.quirks.waitsForHiddenSubagents && !guessed.waitsForHiddenSubagents)
+      await offer(1).catch(ignoreRejection);
     this.authMethods = Array.isArray(authMethods) ? authMethods : [];
     this.learn({
       name: agentInfo?.name,

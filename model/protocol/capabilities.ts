@@ -2,6 +2,7 @@ import type { AgentFacts } from "../agent-facts.ts";
 import type { Job } from "../commands.ts";
 import { AcpbusError } from "../errors.ts";
 import { PRODUCT } from "../product.ts";
+import type { Quirks } from "../quirks.ts";
 
 export type ProtocolVersion = 1 | 2;
 
@@ -10,7 +11,7 @@ export const offers = ({ options, caller }: Job, service: "fs" | "terminal"): bo
   options[service] && !caller.withheld?.includes(service);
 
 /** With version 2 it has the fields of both versions, since the agent may answer with either. */
-export function initializeParams(version: ProtocolVersion, job: Job): object {
+export function initializeParams(version: ProtocolVersion, job: Job, quirks: Quirks = {}): object {
   const [fs, elicitation] = [offers(job, "fs"), { form: {}, url: {} }];
   // Only `auth` can give an agent's own login the terminal.
   const logsIn = job.kind === "call" && job.call.name === "describe";
@@ -22,7 +23,7 @@ export function initializeParams(version: ProtocolVersion, job: Job): object {
       terminal: offers(job, "terminal"),
       elicitation,
       session: { notices: {}, compaction: {} },
-      subagents: {},
+      ...(!quirks.waitsForHiddenSubagents && { subagents: {} }),
       ...(logsIn && { auth: { terminal: true } }),
     },
     clientInfo: PRODUCT,
