@@ -1,14 +1,25 @@
 import type { ToolCallUpdate } from "@agentclientprotocol/sdk";
 import { isObject, objectsIn, textOf } from "./wire.ts";
 
+const STREAMED_CHARS = 64 * 1024;
+
 export const isFinished = ({ status }: { status?: unknown }): boolean => status === "completed" || status === "failed";
 
 /** A field that an update leaves out, or sets to null, keeps its value. */
 export function updatedToolCall(known: ToolCallUpdate | undefined, update: ToolCallUpdate): ToolCallUpdate {
   return {
     ...known,
+    ...streamedOutput(known, update),
     ...Object.fromEntries(Object.entries(update).filter(([, value]) => value != null)),
   } as ToolCallUpdate;
+}
+
+/** In v1, some adapters give a command's output only in pieces, in `_meta`. */
+function streamedOutput(known: ToolCallUpdate | undefined, { _meta }: ToolCallUpdate) {
+  const piece = _meta?.terminal_output_delta;
+  if (!isObject(piece) || typeof piece.data !== "string") return undefined;
+  const earlier = typeof known?.rawOutput === "string" ? known.rawOutput : "";
+  return { rawOutput: (earlier + piece.data).slice(-STREAMED_CHARS) };
 }
 
 export function toolOutputText({ content, rawOutput }: ToolCallUpdate): string {
