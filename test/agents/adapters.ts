@@ -4,6 +4,9 @@ import type { ToolName } from "../support/tools.ts";
 export interface Adapter {
   /** acpbus's built-in name, which is also the key of its pinned packages. */
   name: ToolName;
+  /** The ACP version that its sessions are made with, if not the default. */
+  protocol?: 1 | 2;
+  speaksV2?: true;
   /** What goes on PATH, relative to the installed `node_modules`. */
   executables: string[];
   reports: { tokens: "whole" | "last-call" | "none"; cost: boolean };
@@ -18,6 +21,7 @@ const noTelemetry = { privacy: { usageStatisticsEnabled: false }, telemetry: { e
 export const adapters: Adapter[] = [
   {
     name: "codex",
+    speaksV2: true,
     reports: { tokens: "whole", cost: false },
     executables: [".bin/codex-acp"],
     env: () => ({ SCRIPTED_API_KEY: KEY }),
@@ -40,6 +44,7 @@ export const adapters: Adapter[] = [
   },
   {
     name: "claude",
+    speaksV2: true,
     reports: { tokens: "whole", cost: true },
     executables: [".bin/claude-agent-acp"],
     env: (modelUrl) => ({
@@ -130,3 +135,10 @@ export function selectAdapters(names: string[]): Adapter[] {
     throw new Error(`Unknown adapter "${name}". Choose from: ${adapters.map((known) => known.name).join(", ")}`);
   });
 }
+
+/** The adapters of this run, once for each version of ACP that they speak. */
+export const testedVersions = (): Adapter[] =>
+  selectAdapters(process.env.TESTED_ADAPTERS?.split(",") ?? []).flatMap((adapter): Adapter[] => [
+    { ...adapter, protocol: 1 },
+    ...(adapter.speaksV2 ? [{ ...adapter, protocol: 2 } as const] : []),
+  ]);

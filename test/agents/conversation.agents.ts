@@ -2,12 +2,12 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { execaSync } from "execa";
 import { describe, expect, test } from "vitest";
-import { selectAdapters } from "./adapters.ts";
-import { cue, NEW_FILE_CONTENT, TOKENS } from "./model/script.ts";
-import type { Turn } from "./turn.ts";
+import { testedVersions } from "./adapters.ts";
+import { cue, NEW_FILE_CONTENT, REFUSAL_MESSAGE, TOKENS } from "./model/script.ts";
+import { expectReply, type Turn } from "./turn.ts";
 import { openWorkspace } from "./workspace.ts";
 
-describe.for(selectAdapters(process.env.TESTED_ADAPTERS?.split(",") ?? []))("$name", (adapter) => {
+describe.for(testedVersions())("$name v$protocol", (adapter) => {
   test("a second turn remembers the first", async () => {
     const { prompt } = await openWorkspace(adapter);
     expectReply(await prompt(cue("note", "walnut")), "Noted walnut.");
@@ -91,22 +91,17 @@ describe.for(selectAdapters(process.env.TESTED_ADAPTERS?.split(",") ?? []))("$na
   });
 
   test("HTTP 400 from the model fails the turn", async () => {
-    const { prompt, model } = await openWorkspace(adapter);
+    const { prompt, run, model } = await openWorkspace(adapter);
     const turn = await prompt(cue("refuse"));
     expect(model.moves, turn.transcript).toContain("refuse");
     expect(turn.exitCode, turn.transcript).toBe(1);
+    if (!adapter.speaksV2) return;
+    const quiet = await run(["--approve-all", "--format", "quiet", adapter.name, cue("refuse")]);
+    expect(quiet).toMatchObject({ exitCode: 1, stderr: expect.stringContaining(REFUSAL_MESSAGE) });
   });
 });
 
 const commandLines = () => execaSync("ps", ["-A", "-o", "args="], { lines: true }).stdout;
-
-function expectReply(turn: Turn, text: string): void {
-  expect(turn, turn.transcript).toMatchObject({
-    exitCode: 0,
-    stopReason: "end_turn",
-    reply: expect.stringContaining(text),
-  });
-}
 
 function expectCancelled(turn: Turn): void {
   expect(turn, turn.transcript).toMatchObject({ exitCode: 0, stopReason: "cancelled" });

@@ -2,7 +2,7 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { selectAdapters } from "./adapters.ts";
+import { testedVersions } from "./adapters.ts";
 import { cue } from "./model/script.ts";
 import { openWorkspace } from "./workspace.ts";
 
@@ -19,7 +19,7 @@ const OUTCOMES = {
 };
 const policy = ["--policy", JSON.stringify(RULES)];
 
-describe.for(selectAdapters(process.env.TESTED_ADAPTERS?.split(",") ?? []))("$name", (adapter) => {
+describe.for(testedVersions())("$name v$protocol", (adapter) => {
   // Codex runs commands in a read-only sandbox, and asks only when its model wants to leave that.
   const askingShell = adapter.name === "codex" ? "escalate" : "shell";
 

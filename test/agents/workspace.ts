@@ -3,7 +3,7 @@ import { mkdir, mkdtemp, symlink, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { execa } from "execa";
-import { onTestFinished } from "vitest";
+import { expect, onTestFinished } from "vitest";
 import { toolFor, toolModules } from "../support/tools.ts";
 import type { Adapter } from "./adapters.ts";
 import { startModel } from "./model/server.ts";
@@ -13,8 +13,15 @@ import { readTurn } from "./turn.ts";
 const COMMAND_TIMEOUT_MS = 90_000;
 const offline = { NO_BROWSER: "1", DO_NOT_TRACK: "1", npm_config_offline: "true", npm_config_update_notifier: "false" };
 
-/** Comes with a new session of the first adapter. The supervisor and the model stop when the test ends. */
+/** Comes with a new session of the first adapter. */
 export async function openWorkspace(...adapters: Adapter[]) {
+  const workspace = await openBareWorkspace(...adapters);
+  await workspace.newSession();
+  return workspace;
+}
+
+/** The supervisor and the model stop when the test ends. */
+export async function openBareWorkspace(...adapters: Adapter[]) {
   const [adapter] = adapters;
   await requireLoopbackOnly();
   const { TESTED_CLI: cli, ACPBUS_NATS_SERVER, PATH, LANG } = process.env;
@@ -31,10 +38,10 @@ export async function openWorkspace(...adapters: Adapter[]) {
     TMPDIR: temp,
     PATH: `${bin}:${PATH}`,
   };
-  const launch = (args: string[], reject: boolean) =>
+  const launch = (args: string[], reject: boolean, moreEnv = {}) =>
     execa(process.execPath, [cli, ...args], {
       cwd: project,
-      env,
+      env: { ...env, ...moreEnv },
       extendEnv: false,
       stdin: "ignore",
       timeout: COMMAND_TIMEOUT_MS,
@@ -45,14 +52,23 @@ export async function openWorkspace(...adapters: Adapter[]) {
     await acpbus("supervisor", "stop").finally(model.close);
   });
 
-  await acpbus(adapter.name, "sessions", "new");
+  const protocolFlags = adapter.protocol === 2 ? ["--protocol", "2"] : [];
   return {
+    home,
     project,
     model,
     /** Returns stdout, and throws unless the exit code is 0. */
     acpbus,
-    prompt: async (text: string, flags = ["--approve-all"]) =>
-      readTurn(await launch([...flags, "--format", "json", adapter.name, text], false)),
+    /** Returns the result, whatever the exit code. */
+    run: (args: string[], moreEnv?: Record<string, string>) => launch(args, false, moreEnv),
+    /** For a command that has no session to take the version from. */
+    protocolFlags,
+    newSession: (...flags: string[]) => launch([...protocolFlags, adapter.name, "sessions", "new", ...flags], true),
+    async prompt(text: string, flags = ["--approve-all"]) {
+      const turn = readTurn(await launch([adapter.name, ...flags, "--format", "json", text], false));
+      if (adapter.protocol && turn.stopReason) expect(turn.protocol, turn.transcript).toBe(adapter.protocol);
+      return turn;
+    },
   };
 }
 

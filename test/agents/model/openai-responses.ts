@@ -3,16 +3,19 @@ import { type Content, type ModelApi, plainText } from "./api.ts";
 import { type Answer, type Conversation, TOKENS } from "./script.ts";
 
 interface Request {
-  input: { type?: string; role?: string; content?: Content; output?: Content }[];
+  input: { type?: string; role?: string; content?: Content; output?: Content; tools?: Request["tools"] }[];
   tools?: { name?: string }[];
+  text?: { format?: { schema?: { properties?: object } } };
 }
 
 const usage = { input_tokens: TOKENS.input, output_tokens: TOKENS.output, total_tokens: TOKENS.input + TOKENS.output };
 
 export const openaiResponses: ModelApi<Request> = {
   path: /\/responses$/,
-  read: ({ input, tools = [] }) => ({
-    tools: tools.flatMap(({ name }) => name ?? []),
+  read: ({ input, tools = [], text }) => ({
+    isReview: "risk_level" in (text?.format?.schema?.properties ?? {}),
+    // For its newer models, Codex lists the tools in the input.
+    tools: [...tools, ...input.flatMap((item) => item.tools ?? [])].flatMap(({ name }) => name ?? []),
     inputs: input.flatMap((item): Conversation["inputs"] => {
       if (item.type?.endsWith("_call_output")) return [{ from: "tool", text: plainText(item.output) }];
       return item.role === "user" ? [{ from: "user", text: plainText(item.content) }] : [];
@@ -33,7 +36,8 @@ function outputEvents(answer: Answer, id: string): object[] {
       typeof answer.input === "string"
         ? { type: "custom_tool_call", input: answer.input }
         : { type: "function_call", arguments: JSON.stringify(answer.input) };
-    return [{ type: "response.output_item.done", item: { ...call, name: answer.name, call_id: `call_${id}` } }];
+    const { name, namespace } = answer;
+    return [{ type: "response.output_item.done", item: { ...call, name, namespace, call_id: `call_${id}` } }];
   }
   const message = { type: "message", id: `msg_${id}`, role: "assistant" };
   return [

@@ -5,21 +5,31 @@ export const NEW_FILE_CONTENT = "created by the scripted model\n";
 export const REFUSAL_MESSAGE = "The scripted model refused this request";
 export const TOKENS = { input: 100, output: 10 };
 
-type Verb = "note" | "recall" | "shell" | "escalate" | "create" | "stall" | "refuse";
+type Verb = "note" | "recall" | "shell" | "escalate" | "create" | "call" | "stall" | "refuse";
 
 /** The prompt that makes the model act. */
 export const cue = (verb: Verb, argument = ""): string => `@@${verb}(${argument})@@`;
-const CUE = /@@(note|recall|shell|escalate|create|stall|refuse)\((.*?)\)@@/gs;
+const CUE = /@@(note|recall|shell|escalate|create|call|stall|refuse)\((.*?)\)@@/gs;
+
+/** Has the model call any tool, offered or not: adapters offer some only after a search. The input may hold a cue. */
+export const callCue = (call: ToolCall): string => cue("call", JSON.stringify(call).replaceAll("@", "\\u0040"));
 
 /** A request, whatever its API: the user's side of the history, oldest first, and the tools on offer. */
 export interface Conversation {
   inputs: { from: "user" | "tool"; text: string }[];
   tools: string[];
+  /** Codex asks its model whether an action is safe, where its mode does not ask the client. */
+  isReview?: boolean;
 }
 
-export type Answer =
-  | { kind: "text"; text: string }
-  | { kind: "tool"; name: string; input: string | Record<string, string> };
+export interface ToolCall {
+  name: string;
+  /** The Responses API groups tools. */
+  namespace?: string;
+  input: string | Record<string, unknown>;
+}
+
+export type Answer = { kind: "text"; text: string } | ({ kind: "tool" } & ToolCall);
 
 /** `stall` begins an answer and never finishes it; `refuse` is HTTP 400. */
 export type Move = Answer | { kind: "stall" } | { kind: "refuse" };
@@ -48,7 +58,8 @@ const createTools: ToolInputs = {
   apply_patch: (path) => `*** Begin Patch\n*** Add File: ${path}\n+${NEW_FILE_CONTENT}*** End Patch`,
 };
 
-export function nextMove({ inputs, tools }: Conversation): Move {
+export function nextMove({ inputs, tools, isReview }: Conversation): Move {
+  if (isReview) return say(JSON.stringify({ outcome: "allow" }));
   const cues = inputs.flatMap(({ from, text }, position) =>
     from === "user"
       ? Array.from(text.matchAll(CUE), ([, verb, argument = ""]) => ({ verb: verb as Verb, argument, position }))
@@ -74,6 +85,8 @@ export function nextMove({ inputs, tools }: Conversation): Move {
       return callTool(escalationTools, tools, latest.argument);
     case "create":
       return callTool(createTools, tools, latest.argument);
+    case "call":
+      return { kind: "tool", ...(JSON.parse(latest.argument) as ToolCall) };
     case "stall":
     case "refuse":
       return { kind: latest.verb };

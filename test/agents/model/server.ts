@@ -15,15 +15,19 @@ export interface ScriptedModel {
   url: string;
   /** Every move so far, oldest first. */
   moves: Move["kind"][];
+  /** The body of each request that offered tools, which leaves out side calls. */
+  requests: object[];
   close(): void;
 }
+
+type Heard = Pick<ScriptedModel, "moves" | "requests">;
 
 const apis: ModelApi<unknown>[] = [openaiResponses, anthropicMessages, geminiGenerate, openaiChat];
 
 export async function startModel(): Promise<ScriptedModel> {
-  const moves: Move["kind"][] = [];
+  const heard: Heard = { moves: [], requests: [] };
   const server = createServer((request, response) => {
-    respond(request, response, moves).catch((error: unknown) => {
+    respond(request, response, heard).catch((error: unknown) => {
       console.error(`The scripted model could not answer ${request.url}:`, error);
       response.destroy();
     });
@@ -31,21 +35,23 @@ export async function startModel(): Promise<ScriptedModel> {
   await once(server.listen(0, "127.0.0.1"), "listening");
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
-    moves,
+    ...heard,
     close: () => server.close().closeAllConnections(),
   };
 }
 
-async function respond(request: IncomingMessage, response: ServerResponse, moves: Move["kind"][]): Promise<void> {
+async function respond(request: IncomingMessage, response: ServerResponse, heard: Heard): Promise<void> {
   const [path = ""] = (request.url ?? "").split("?");
   const api = apis.find((candidate) => candidate.path.test(path));
   if (!api || request.method !== "POST")
     return sendJson(response, 404, { error: { message: `No script for ${path}` } });
 
   const body = (await json(request)) as { stream?: boolean };
-  const move = nextMove(api.read(body));
+  const conversation = api.read(body);
+  const move = nextMove(conversation);
   const id = randomBytes(8).toString("hex");
-  moves.push(move.kind);
+  heard.moves.push(move.kind);
+  if (conversation.tools.length > 0) heard.requests.push(body);
   if (move.kind === "refuse") return sendJson(response, 400, api.badRequest(REFUSAL_MESSAGE));
   if (move.kind === "stall") {
     return sendEvents(
