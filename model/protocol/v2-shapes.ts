@@ -68,7 +68,7 @@ export function toolCallOf(patch: Fields): Fields {
   return call;
 }
 
-/** A v2 diff lists its files and has one patch for all. Each file gets the lines of its own hunks as its two texts. */
+/** A v2 diff lists its files and has one patch for all. Each hunk becomes a diff, so that distant lines do not look adjacent. */
 export function toolContentOf(item: Fields): ToolCallContent[] {
   if (item.type !== "diff") return [item as ToolCallContent];
   const changes = objectsIn(item.changes);
@@ -79,17 +79,13 @@ export function toolContentOf(item: Fields): ToolCallContent[] {
     const file =
       files.find((each) => names(each).includes(String(path))) ??
       (files.length === changes.length ? files[index] : undefined);
-    const lines = file?.hunks.flatMap((hunk) => hunk.lines) ?? [];
-    const side = (sign: string) =>
-      lines.flatMap((line) => (line[0] === sign || line[0] === " " ? `${line.slice(1)}\n` : [])).join("");
-    const diff = {
-      type: "diff",
-      path: String(path),
-      oldText: operation === "add" ? null : side("-"),
-      newText: side("+"),
-    } as const;
+    const diffs = (file?.hunks.length ? file.hunks : [{ lines: [] }]).map(({ lines }): ToolCallContent => {
+      const side = (sign: string) =>
+        lines.flatMap((line) => (line[0] === sign || line[0] === " " ? `${line.slice(1)}\n` : [])).join("");
+      return { type: "diff", path: String(path), oldText: operation === "add" ? null : side("-"), newText: side("+") };
+    });
     // The rules must see the file that a move takes away.
-    return operation === "move" ? [{ type: "diff", path: String(oldPath), newText: "" }, diff] : [diff];
+    return operation === "move" ? [{ type: "diff", path: String(oldPath), newText: "" }, ...diffs] : diffs;
   });
 }
 

@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { testedVersions } from "./adapters.ts";
-import { cue, NEW_FILE_CONTENT } from "./model/script.ts";
+import { callCue, cue, NEW_FILE_CONTENT } from "./model/script.ts";
 import { expectReply } from "./turn.ts";
 import { openBareWorkspace, openWorkspace } from "./workspace.ts";
 
@@ -20,6 +20,14 @@ describe.for(testedVersions().filter(({ speaksV2 }) => speaksV2))("$name v$proto
     const edit = await acpbus("--approve-all", name, cue("create", file));
     expect(edit).toContain(`  diff: ${file}\n`);
     expect(occurrences(`    +${NEW_FILE_CONTENT.trim()}`, edit), edit).toBe(1);
+  });
+
+  test.runIf(name === "codex" && adapter.protocol === 2)("distant changes to a file are shown apart", async () => {
+    const { acpbus, project } = await openWorkspace(adapter);
+    writeFileSync(join(project, "letters"), [..."abcdefghijklmnopqr", ""].join("\n"));
+    const input = "*** Begin Patch\n*** Update File: letters\n@@\n-c\n+C\n@@\n-p\n+P\n*** End Patch";
+    const shown = await acpbus("--approve-all", name, callCue({ name: "apply_patch", input }));
+    expect(shown).toMatch(/@@\n.*-c\n +\+C\n.*@@\n.*-p\n +\+P\n/s);
   });
 
   test("a fork remembers, leaves its source alone, and is renamed, listed and deleted in the agent", async () => {
