@@ -6,6 +6,8 @@ export default defineConfig({
     include: ["*.agents.ts"],
     reporters: ["verbose"],
     cache: false,
+    // Some files have no scenario for some adapters.
+    passWithNoTests: true,
     // opencode listens on a fixed port, so two of it cannot share the namespace.
     fileParallelism: false,
     testTimeout: 180_000,

@@ -14,8 +14,10 @@ export const openaiResponses: ModelApi<Request> = {
   path: /\/responses$/,
   read: ({ input, tools = [], text }) => ({
     isReview: "risk_level" in (text?.format?.schema?.properties ?? {}),
-    // For its newer models, Codex lists the tools in the input.
-    tools: [...tools, ...input.flatMap((item) => item.tools ?? [])].flatMap(({ name }) => name ?? []),
+    // For its newer models Codex lists the tools in the input, even in a side call, which wants a JSON answer.
+    tools: text?.format
+      ? []
+      : [...tools, ...input.flatMap((item) => item.tools ?? [])].flatMap(({ name }) => name ?? []),
     inputs: input.flatMap((item): Conversation["inputs"] => {
       if (item.type?.endsWith("_call_output")) return [{ from: "tool", text: plainText(item.output) }];
       return item.role === "user" ? [{ from: "user", text: plainText(item.content) }] : [];
