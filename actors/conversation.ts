@@ -107,7 +107,8 @@ export class Conversation implements SessionPort {
     const rebinds =
       quirks.askingVariables && isRestricted(launchedFor.options.permissions) !== isRestricted(job.options.permissions);
     const delegatesOtherwise = String(this.agent!.delegates) !== String(delegatesOf(job, this.journal().state));
-    const difference = rebinds || delegatesOtherwise ? "identity" : launchDifference(launchedFor, job);
+    const difference =
+      rebinds || delegatesOtherwise || this.agent!.escapes(job) ? "identity" : launchDifference(launchedFor, job);
     const protocol = job.options.protocol ?? job.caller.protocol;
     const switches = protocol !== undefined && protocol !== wantedProtocol && protocol !== facts.protocolVersion;
     return { difference: switches && difference === "none" ? "environment" : difference, canRestart: this.canRestart };

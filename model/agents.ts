@@ -69,6 +69,7 @@ export const AGENTS: Record<string, AgentRow> = {
       cancelLeavesCommands: true,
       cleanUpMs: 1500,
       askingModes: ["read-only"],
+      subagentsKeepMode: true,
       unreported: ["cost"],
       errorStatus: /"threadStatus":\{"type":"systemError"/,
       login: "Run `codex login`, or set ACPBUS_AUTH_API_KEY and OPENAI_API_KEY.",
@@ -83,6 +84,7 @@ export const AGENTS: Record<string, AgentRow> = {
     older: { before: "0.77.0", quirks: { costRestarts: true } },
     quirks: {
       askingModes: ["default", "plan"],
+      waitsForHiddenSubagents: true,
       acceptsAnyModel: true,
       settingSources: ["project", "local"],
       startupTimeoutVariable: "CLAUDE_ACP_SESSION_CREATE_TIMEOUT_MS",
