@@ -99,7 +99,7 @@ function route(
   const isText =
     routable === 0 ||
     first === "" ||
-    /\s/.test(first) ||
+    /\s|^\/[\w:-]+$/.test(first) ||
     (flags.agent !== undefined && !isBuiltIn && !commandAt(rest, routable - 1));
   if (isText) return { command: "prompt", args: words };
   const named = commandAt(rest, routable - 1);

@@ -1,5 +1,5 @@
 import type { Channel, Feed } from "../model/channel.ts";
-import { type Command, isWork, type Work } from "../model/commands.ts";
+import { type Command, isBeyondFirstRelease, isWork, type Work } from "../model/commands.ts";
 import type { Child } from "../model/delegation.ts";
 import { isFarmHome, isPool, sessionKey } from "../model/homes.ts";
 import { DEFAULT_QUEUE_DEPTH } from "../model/limits.ts";
@@ -78,6 +78,7 @@ export class BusSession implements Channel {
 
   private async store(requestId: string, command: Command): Promise<void> {
     const [{ connection }, { spec }] = [this, this.state];
+    if (isBeyondFirstRelease(command, spec)) connection.requireRelease?.("0.2.0");
     const dated = { at: connection.now(), seen: this.seen };
     const packed = this.inbox.pack(requestId, isWork(command) ? this.tethered(command) : command, dated);
     const store = async () => {

@@ -31,6 +31,8 @@ export interface Connection {
   isLive(boot: string): boolean;
   /** The name of the host or pool, on a farm. */
   nameOf(home: string): string | undefined;
+  /** Throws if the supervisor that is running is older. Absent on a farm, whose hosts are all new enough. */
+  requireRelease?(oldest: string): void;
   /** Throws the refusal that remote work would meet. With `now`, also if no host is up to run it. */
   requireOffer(home: string, wanted: Wanted, options?: { now: boolean }): Promise<void>;
   /** Refuses a prompt that the store has no room for. What is already queued is not affected. */

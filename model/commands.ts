@@ -4,6 +4,7 @@ import type { FormContent } from "./elicitation.ts";
 import type { AgentCall } from "./protocol/calls.ts";
 import type { ProtocolVersion } from "./protocol/capabilities.ts";
 import type { Permissions } from "./permissions.ts";
+import type { SessionSpec } from "./session.ts";
 import type { Settings } from "./settings.ts";
 
 /** What a caller lends to its agent. It holds secrets, so it is stored only sealed, and only in the inbox. */
@@ -86,6 +87,24 @@ interface WorkTicket {
 
 export function isWork<T extends { kind: string }>(command: T): command is T & { kind: Work["kind"] } {
   return command.kind === "prompt" || command.kind === "configure" || command.kind === "call";
+}
+
+/** A supervisor of 0.1.0 would misread it, or leave a part of it out in silence. */
+export function isBeyondFirstRelease(command: Command, { forkOf, options }: SessionSpec): boolean {
+  if (!isWork(command)) return command.kind === "rename";
+  const { kind, caller, settings, options: run } = command;
+  return (
+    kind === "call" ||
+    [
+      run.parent,
+      run.protocol,
+      caller?.protocol,
+      caller?.withheld,
+      settings?.delegate,
+      forkOf,
+      options?.directories,
+    ].some(Boolean)
+  );
 }
 
 /** What an owner must know of work before it loads it. */

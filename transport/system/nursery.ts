@@ -1,6 +1,7 @@
 import type { ChildProcess } from "node:child_process";
 import type { Socket } from "node:net";
 import { execa } from "execa";
+import { homeAt } from "./home.ts";
 import { ProcessTree, TREE_VARIABLE } from "./process-tree.ts";
 import { selfCommand } from "./self.ts";
 import { withUmask } from "./umask.ts";
@@ -92,7 +93,8 @@ export class Nursery {
   private startWatchdog(): ChildProcess {
     const watchdog = execa("/bin/sh", ["-c", WATCHDOG, "acpbus-watchdog", ...selfCommand("supervisor", "reap")], {
       cwd: "/",
-      env: {},
+      // Only so that its code cache goes where ours does.
+      env: { ACPBUS_HOME: homeAt().root },
       extendEnv: false,
       detached: true,
       reject: false,

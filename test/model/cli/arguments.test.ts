@@ -21,6 +21,12 @@ test.each([
   ["codex config is broken", "codex", "prompt", ["config", "is", "broken"]],
   ["codex -- status --verbose", "codex", "prompt", ["status", "--verbose"]],
   ["codex '- a list item'", "codex", "prompt", ["- a list item"]],
+  ["/compact", undefined, "prompt", ["/compact"]],
+  ["/opt/agent hello", "/opt/agent", "prompt", ["hello"]],
+  ["codex watch the logs", "codex", "prompt", ["watch", "the", "logs"]],
+  ["codex watch --glob '*.ts' fix it", "codex", "watch", ["fix", "it"]],
+  ["codex auth login api-key", "codex", "auth login", ["api-key"]],
+  ["codex auth is broken", "codex", "prompt", ["auth", "is", "broken"]],
   ["--agent ./mine fix it", undefined, "prompt", ["fix", "it"]],
 ])("`%s` goes to the agent %s and the command %s", (line, agentName, command, args) => {
   const parsed = parse(line);
