@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
+import { freePort } from "../support/free-port.ts";
 import { lines, succeeded, test } from "../support/sandbox.ts";
 import { repoRoot } from "../support/tools.ts";
-import { freePort } from "./host.ts";
 
 function samplesOf(text) {
   const samples = lines(text).filter((line) => !line.startsWith("#"));

@@ -2,8 +2,11 @@
 // mount points become folders, addresses become free ports on loopback, and `hostname` becomes the config's hostName.
 import { mkdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
+import { vi } from "vitest";
+import { CLUSTERED_SERVER_ENV } from "../support/clustered-server.ts";
+import { freePort } from "../support/free-port.ts";
 import { Sandbox } from "../support/sandbox.ts";
-import { freePort, installPrograms } from "./host.ts";
+import { installPrograms } from "./host.ts";
 
 const SERVER_PORTS = [4222, 6222, 8222];
 
@@ -16,6 +19,21 @@ export async function plainServices(project) {
   return Object.fromEntries(
     definitions.map(([name, definition]) => [name, new PlainService(project, name, definition, addresses)]),
   );
+}
+
+/** As `docker compose up --wait` would: each service starts once those that it depends on are healthy. */
+export async function up(services) {
+  const started = {};
+  const start = async (name) => {
+    const needs = Object.entries(services[name].definition.depends_on ?? {});
+    await Promise.all(
+      needs.flatMap(([other, { condition }]) => (condition === "service_healthy" ? healthy(other) : [])),
+    );
+    services[name].start();
+    await vi.waitUntil(() => services[name].isHealthy(), { timeout: 60_000, interval: 200 });
+  };
+  const healthy = (name) => (started[name] ??= start(name));
+  await Promise.all(Object.keys(services).map(healthy));
 }
 
 class PlainService {
@@ -37,6 +55,7 @@ class PlainService {
     this.cwd = image.workdir && this.translate(image.workdir);
     for (const [variable, value] of Object.entries({ ...image.environment, ...definition.environment }))
       if (value !== null) this.box.env[variable] = this.translate(value);
+    if (definition.image) Object.assign(this.box.env, CLUSTERED_SERVER_ENV);
     if (definition.hostname) {
       const config = join(this.box.env.ACPBUS_HOME, "config.json");
       this.box.write(config, JSON.stringify({ ...JSON.parse(readFileSync(config)), hostName: definition.hostname }));

@@ -4,14 +4,13 @@ import { connect } from "@nats-io/transport-node";
 import { afterAll, beforeAll, expect, onTestFailed, test } from "vitest";
 import { STREAMS } from "../../transport/bus/subjects.ts";
 import { Sandbox, succeeded } from "../support/sandbox.ts";
-import { plainServices } from "./plain-stack.ts";
+import { plainServices, up } from "./plain-stack.ts";
 import { Project } from "./project.ts";
 
 const project = new Project();
 const operator = new Sandbox();
 let services, servers, workers, pool;
 
-const healthy = (service) => expect.poll(() => service.isHealthy(), { interval: 200 }).toBe(true);
 const ask = async (...args) => (await succeeded(operator.acpbus(["--format", "quiet", ...args]))).trim();
 const onPool = (...args) => ask(...pool, "demo", ...args);
 
@@ -58,10 +57,7 @@ test("three servers and two workers pass their health checks only once they run"
   showLogsOnFailure();
   expect([servers.length, workers.length]).toEqual([3, 2]);
   expect(await Promise.all([servers[0].isHealthy(), workers[0].isHealthy()])).toEqual([false, false]);
-  for (const group of [servers, workers]) {
-    for (const service of group) service.start();
-    await Promise.all(group.map(healthy));
-  }
+  await up(services);
   const hosts = JSON.parse(await succeeded(operator.acpbus(["--format", "json", "hosts"])));
   expect(hosts).toMatchObject([
     { name: "worker-1", state: "online", offer: { pools: ["default"] } },

@@ -1,10 +1,8 @@
-import { rmSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { addressOf, SERVERS } from "./network.ts";
 import type { Service } from "./service.ts";
 
-const FORMING_MS = 12_000;
-const TRIES = 5;
+const FORMING_MS = 60_000;
 
 export function serverConfig(name: string, store: string, tls: object, token: string): string {
   const address = addressOf(name);
@@ -21,16 +19,10 @@ export function serverConfig(name: string, store: string, tls: object, token: st
   return JSON.stringify(config, null, 2);
 }
 
-/** New 2.10 servers that start in the same instant may leave one of them out of JetStream for good. */
-export async function formCluster(servers: Service[], stores: string[]): Promise<void> {
-  for (let tries = 0; tries < TRIES; tries++) {
-    for (const server of servers) server.start();
-    for (const deadline = Date.now() + FORMING_MS; Date.now() < deadline; await sleep(100))
-      if ((await Promise.all(SERVERS.map(leadsAll))).includes(true)) return;
-    console.log("The servers did not form a cluster of three, and are started afresh");
-    await Promise.all(servers.map((server) => server.kill()));
-    for (const store of stores) rmSync(store, { recursive: true, force: true });
-  }
+export async function formCluster(servers: Service[]): Promise<void> {
+  for (const server of servers) server.start();
+  for (const deadline = Date.now() + FORMING_MS; Date.now() < deadline; await sleep(100))
+    if ((await Promise.all(SERVERS.map(leadsAll))).includes(true)) return;
   throw new Error("The servers do not form a cluster.");
 }
 

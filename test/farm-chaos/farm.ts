@@ -3,6 +3,7 @@ import { randomBytes } from "node:crypto";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { makeCertificate } from "../../transport/farm/certificate.ts";
+import { CLUSTERED_SERVER_ENV } from "../support/clustered-server.ts";
 import { repoRoot } from "../support/tools.ts";
 import { formCluster, serverConfig } from "./cluster.ts";
 import { addressOf, Network, SERVERS, WORKERS } from "./network.ts";
@@ -44,9 +45,9 @@ export async function startFarm({ folder, dist, server }) {
   };
   const servers = SERVERS.map((name) => {
     const config = write(join(folder, `${name}.conf`), serverConfig(name, directory(name), tls, token));
-    return serviceOn(name, [server, "-c", config]);
+    return serviceOn(name, [server, "-c", config], CLUSTERED_SERVER_ENV);
   });
-  await formCluster(servers, SERVERS.map(directory));
+  await formCluster(servers);
   for (const name of WORKERS) {
     const home = makeHome(name, {
       agents: { [AGENT]: { argv: [process.execPath, join(repoRoot, "test/fixtures/agent.mjs")] } },
