@@ -11,12 +11,16 @@ const node = await installNode24();
 
 export const acpxCommand = [node, join(modules, ".bin", "acpx")];
 
+/** Node 24 compiles acpx once for the whole run. Node 20 ignores this. */
+export const compileCache = { NODE_COMPILE_CACHE: `${inject("codeCache")}-node` };
+
 /** Unlike `expect.poll`, this also works in concurrent tests and in hooks. */
 export const eventually = (holds) => vi.waitUntil(holds, { timeout: 60_000, interval: 100 });
 
 /** `acpx(args)` runs it on the fixture agent, in the sandbox that acpbus uses. Its owners end with the test. */
 export const test = sandboxTest.extend({
   acpx: async ({ box }, use) => {
+    Object.assign(box.env, compileCache);
     await use((args, options) => box.spawn([...acpxCommand, "--agent", box.agent, "--ttl", "1", ...args], options));
     await endAcpx(box);
   },

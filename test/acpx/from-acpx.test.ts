@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { beforeAll, expect } from "vitest";
 import { filesUnder, parsed, standIn } from "../features/support.ts";
 import { lines, Sandbox, succeeded, test } from "../support/sandbox.ts";
-import { acpxCommand, endAcpx } from "./acpx.ts";
+import { acpxCommand, compileCache, endAcpx } from "./acpx.ts";
 
 // acpx writes one folder, for real: an open session with two turns, and a closed one named "old".
 let source;
@@ -12,6 +12,7 @@ let openId;
 beforeAll(async () => {
   source = new Sandbox();
   source.command = acpxCommand;
+  Object.assign(source.env, compileCache);
   await source.newSession(["--name", "old"]);
   await succeeded(source.run(["sessions", "close", "old"]));
   openId = await source.newSession();

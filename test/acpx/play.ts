@@ -2,13 +2,14 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { Sandbox, shellWords } from "../support/sandbox.ts";
-import { acpxCommand, endAcpx, eventually } from "./acpx.ts";
+import { acpxCommand, compileCache, endAcpx, eventually } from "./acpx.ts";
 
 class Stage extends Sandbox {
   constructor(tool) {
     super();
     this.tool = tool;
     if (tool === "acpx") this.command = acpxCommand;
+    Object.assign(this.env, compileCache);
     this.configure();
   }
 

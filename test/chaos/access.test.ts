@@ -29,6 +29,7 @@ test("the secret is on no command line, and in no environment, status or log", a
 });
 
 test("state folders are 0700 and files 0600, even under umask 0", async ({ box }) => {
+  box.hasOwnCodeCache = true;
   box.command = ["sh", "-c", 'umask 0; exec "$@"', "sh", ...box.command];
   await succeeded(box.acpbus(["demo", "sessions", "new"]));
   await succeeded(box.acpbus(["demo", "remember this"]));

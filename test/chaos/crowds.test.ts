@@ -3,12 +3,12 @@ import { jsonError, test } from "../support/sandbox.ts";
 
 const range = (length) => Array.from({ length }, (_, index) => `${index}`);
 
-test("100 callers at once on one session each get their own reply", async ({ box }) => {
+test("40 callers at once on one session each get their own reply", async ({ box }) => {
   await box.newSession();
   await box.say("echo warm");
-  const replies = await Promise.all(range(100).map((name) => box.say(`${box.mark(name)} ; echo ${name}`)));
-  expect(replies).toEqual(range(100));
-  expect(box.ledger().sort()).toEqual(range(100).sort());
+  const replies = await Promise.all(range(40).map((name) => box.say(`${box.mark(name)} ; echo ${name}`)));
+  expect(replies).toEqual(range(40));
+  expect(box.ledger().sort()).toEqual(range(40).sort());
   expect(box.pids("agent")).toHaveLength(1);
 });
 

@@ -46,6 +46,7 @@ test("an agent that cannot reload never serves a caller with other credentials",
 });
 
 test("queued prompts keep their callers' environments through a kill, with no value on disk", async ({ box }) => {
+  box.hasOwnCodeCache = true;
   const values = { PLAIN: "plain-value-5c1f0e", SERVICE_API_KEY: "secret-value-9b7d22" };
   await box.newSession([], { env: values });
   await box.occupy();
@@ -66,6 +67,7 @@ test("queued prompts keep their callers' environments through a kill, with no va
 });
 
 test("a secret that a dying agent prints on stderr is not stored", async ({ box }) => {
+  box.hasOwnCodeCache = true;
   const env = { SERVICE_API_KEY: "secret-value-9b7d22" };
   const agent = `sh -c 'echo "bad key $SERVICE_API_KEY" >&2; exit 3'`;
   const { stderr } = await box.acpbus(["--agent", agent, "--verbose", "sessions", "new"], { env });

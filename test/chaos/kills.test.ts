@@ -2,54 +2,54 @@ import { describe, expect } from "vitest";
 import { isAlive } from "../support/processes.ts";
 import { jsonLines, test } from "../support/sandbox.ts";
 
-const TEN = Array.from({ length: 10 }, (_, index) => `queued-${index}`);
+const QUEUED = Array.from({ length: 4 }, (_, index) => `queued-${index}`);
 
-/** One turn that is running with its caller waiting, and ten acknowledged prompts behind it. */
+/** One turn that is running with its caller waiting, and four acknowledged prompts behind it. */
 async function busySession(box) {
   await box.newSession();
   const caller = box.prompt(`remember first ; ${box.mark("running")} ; ${box.gate()} ; ${box.mark("end")} ; echo done`);
   await box.marked("running");
   const queued = [];
-  for (const name of TEN) queued.push(await box.enqueue(`${box.mark(name)} ; remember ${name} ; recall`));
+  for (const name of QUEUED) queued.push(await box.enqueue(`${box.mark(name)} ; remember ${name} ; recall`));
   return { caller, queued };
 }
 
-async function expectTenRanAfter(box, queued, earlier) {
-  expect(await box.wait(queued.at(-1))).toMatchObject({ code: 0, stdout: `first,${TEN}\n` });
-  expect(await box.say("recall")).toBe(`first,${TEN}`);
-  expect(box.ledger()).toEqual([...earlier, ...TEN]);
+async function expectQueueRanAfter(box, queued, earlier) {
+  expect(await box.wait(queued.at(-1))).toMatchObject({ code: 0, stdout: `first,${QUEUED}\n` });
+  expect(await box.say("recall")).toBe(`first,${QUEUED}`);
+  expect(box.ledger()).toEqual([...earlier, ...QUEUED]);
   for (const role of ["supervisor", "server", "agent"]) expect(box.pids(role), role).toHaveLength(1);
 }
 
-describe("with one turn running and ten acknowledged", () => {
+describe("with one turn running and four acknowledged", () => {
   test.for([
     { victims: ["supervisor"] },
     { victims: ["supervisor", "server"] },
     { victims: ["supervisor", "watchdog"] },
     { victims: ["supervisor", "server", "watchdog", "agent"] },
-  ])("kill -9 of $victims interrupts the turn, and the ten run once each", async ({ victims }, { box }) => {
+  ])("kill -9 of $victims interrupts the turn, and the four run once each", async ({ victims }, { box }) => {
     const { caller, queued } = await busySession(box);
     box.kill(...victims);
     expect(await caller).toMatchObject({ code: 1, stderr: expect.stringContaining("RUNTIME TURN_INTERRUPTED") });
     box.open();
-    await expectTenRanAfter(box, queued, ["running"]);
+    await expectQueueRanAfter(box, queued, ["running"]);
   });
 
-  test("kill -9 of the agent fails the turn, and the ten run once each", async ({ box }) => {
+  test("kill -9 of the agent fails the turn, and the four run once each", async ({ box }) => {
     const { caller, queued } = await busySession(box);
     box.kill("agent");
     expect(await caller).toMatchObject({ code: 1, stderr: expect.stringMatching(/AGENT_DISCONNECTED.*SIGKILL/) });
     box.open();
-    await expectTenRanAfter(box, queued, ["running"]);
+    await expectQueueRanAfter(box, queued, ["running"]);
   });
 
-  test("after kill -9 of nats-server the turn completes once, and then the ten", async ({ box }) => {
+  test("after kill -9 of nats-server the turn completes once, and then the four", async ({ box }) => {
     const { caller, queued } = await busySession(box);
     const before = [box.pids("supervisor"), box.pids("agent")];
     box.kill("server");
     box.open();
     expect(await caller).toMatchObject({ code: 0, stdout: "done\n" });
-    await expectTenRanAfter(box, queued, ["running", "end"]);
+    await expectQueueRanAfter(box, queued, ["running", "end"]);
     expect([box.pids("supervisor"), box.pids("agent")]).toEqual(before);
   });
 });

@@ -8,9 +8,11 @@ const PAST_THE_LIMIT = 64 * 1024 * 1024 + 1;
 const sized = (bytes, steps = "size") => `${steps} ; think `.padEnd(bytes, "x");
 const send = (box, input, flags = []) => box.run(["--format", "quiet", "prompt", ...flags], { input });
 
-test("a 20 MB prompt passes, also when it is queued through a kill", async ({ box }) => {
+test("a prompt larger than a bus message passes, and one of 20 MB also when it is queued through a kill", async ({
+  box,
+}) => {
   await box.newSession();
-  expect(await send(box, sized(20 * MB))).toMatchObject({ code: 0, stdout: `${20 * MB}\n` });
+  expect(await send(box, sized(2 * MB))).toMatchObject({ code: 0, stdout: `${2 * MB}\n` });
   await box.occupy();
   const { requestId } = await box.json(["prompt", "--no-wait"], { input: sized(20 * MB) });
   box.kill("supervisor", "server");

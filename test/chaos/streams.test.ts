@@ -30,14 +30,18 @@ test.for([
   { victims: ["agent"], detailCode: "AGENT_DISCONNECTED" },
 ])("a stream cut off by kill -9 of $victims is whole up to the cut, live and replayed", async (row, { box }) => {
   await box.newSession();
-  const requestId = await box.enqueue(`${box.mark("ran")} ; stream ${10 * COUNT} ; ${box.gate()}`);
+  // The stream starts once the reader follows, so that the cut comes early in it.
+  const steps = `${box.mark("ran")} ; echo > ; ${box.gate("go")} ; stream ${10 * COUNT} ; ${box.gate()}`;
+  const requestId = await box.enqueue(steps);
   const reader = box.wait(requestId);
-  await expect.poll(() => reader.output.stdout, { interval: 1 }).not.toBe("");
+  await expect.poll(() => reader.output.stdout).toBe(">");
+  box.open("go");
+  await expect.poll(() => reader.output.stdout.length, { interval: 1 }).toBeGreaterThan(COUNT / 2);
   box.kill(...row.victims);
   const [live, replay] = [await reader, await box.wait(requestId)];
   for (const { code, stdout, stderr } of [live, replay]) {
     expect(stderr).toContain(row.detailCode);
-    expect([code, firstFault(stdout), stdout.length]).toEqual([1, -1, replay.stdout.length]);
+    expect([code, firstFault(stdout.slice(1)), stdout.length]).toEqual([1, -1, replay.stdout.length]);
   }
   expect(await box.say("echo next")).toBe("next");
   expect(box.ledger()).toEqual(["ran"]);

@@ -1,16 +1,18 @@
 import { readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
+import { tryRead, tryWrite } from "../permissions/support.ts";
 import { jsonLines, test } from "../support/sandbox.ts";
 
 const attempt = (box, steps, flags = []) => box.exec(steps, ["--approve-all", ...flags]);
 
-/** The client's answer to the agent's one file request. */
-async function answerTo(box, steps, flags = []) {
+/** The client's answers to the agent's file requests. */
+async function answersTo(box, steps, flags = []) {
   const { stdout } = await attempt(box, steps, ["--format", "json", ...flags]);
-  return jsonLines(stdout).find(({ id, method }) => `${id}`.startsWith("fixture-") && !method);
+  return jsonLines(stdout).filter(({ id, method }) => `${id}`.startsWith("fixture-") && !method);
 }
 
+const answerTo = async (box, steps, flags) => (await answersTo(box, steps, flags))[0];
 const refusalOf = async (box, steps, flags) => JSON.stringify((await answerTo(box, steps, flags)).error);
 
 test("the agent writes and reads files inside its directory, through links that stay inside", async ({ box }) => {
@@ -29,24 +31,31 @@ test("a relative path is refused", async ({ box }) => {
   expect(await refusalOf(box, "read notes")).toContain("must be absolute");
 });
 
-test.for([
-  { way: "..", path: "/../project-next-door/secret" },
-  { way: "a sibling whose name begins alike", path: "-next-door/secret" },
-  { way: "a link to a file", path: "/file-link" },
-  { way: "a link to a folder", path: "/folder-link/secret" },
-  { way: "a new file under a linked folder", path: "/folder-link/new/file" },
-  { way: ".. after a link", path: "/folder-link/../project-next-door/secret" },
-  { way: "a dangling link", path: "/dangling" },
-  { way: "a dangling link with .. in it", path: "/dangling-up" },
-])("the agent cannot leave its directory by $way", async ({ path }, { box }) => {
+const WAYS_OUT = {
+  "..": "/../project-next-door/secret",
+  "a sibling whose name begins alike": "-next-door/secret",
+  "a link to a file": "/file-link",
+  "a link to a folder": "/folder-link/secret",
+  "a new file under a linked folder": "/folder-link/new/file",
+  ".. after a link": "/folder-link/../project-next-door/secret",
+  "a dangling link": "/dangling",
+  "a dangling link with .. in it": "/dangling-up",
+};
+
+test("the agent cannot leave its directory in any way", async ({ box }) => {
   const outside = `${box.project}-next-door`;
   const secret = box.write(join(outside, "secret"), "untouched");
   symlinkSync(secret, box.path("file-link"));
   symlinkSync(outside, box.path("folder-link"));
   symlinkSync(join(outside, "planted"), box.path("dangling"));
   symlinkSync("folder-link/../project-next-door/planted", box.path("dangling-up"));
-  const steps = [`read ${box.project}${path}`, `write ${box.project}${path} changed`];
-  for (const step of steps) expect(await refusalOf(box, step)).toContain("outside");
+  const tries = Object.entries(WAYS_OUT).flatMap(([way, path]) => [
+    [`read by ${way}`, tryRead(box.project + path)],
+    [`write by ${way}`, tryWrite(box.project + path)],
+  ]);
+  const answers = await answersTo(box, tries.map(([, step]) => step).join(" ; "));
+  for (const [index, [name]] of tries.entries())
+    expect(JSON.stringify(answers[index].error), name).toContain("outside");
   expect([readdirSync(outside), readFileSync(secret, "utf8")]).toEqual([["secret"], "untouched"]);
 });
 

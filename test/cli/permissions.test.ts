@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { describe, expect } from "vitest";
+import { tryWrite } from "../permissions/support.ts";
 import { hasTerminal, test } from "../support/sandbox.ts";
 
 test.for([
@@ -14,8 +15,8 @@ test.for([
     stdout: `${[reads, reads, rest, rest].map(choice).join("")}\n`,
   });
   expect((await box.exec(`read ${box.write("notes", "content")}`, flags)).stdout).toBe(reads ? "content\n" : "");
-  await box.exec(`write ${box.path("written")} text`, flags);
-  await box.exec("run touch touched", flags);
+  const { stdout } = await box.exec(`${tryWrite(box.path("written"))} ; run touch touched`, flags);
+  expect(stdout).toContain(rest ? "answered" : "refused");
   expect([existsSync(box.path("written")), existsSync(box.path("touched"))]).toEqual([rest, rest]);
 });
 

@@ -20,7 +20,8 @@ async function chaos({ skip, signal }, flags: string, env = {}) {
   const { exitCode, all } = await execa("jiti", ["test/farm-chaos/run.ts", ...args], {
     cwd: repoRoot,
     preferLocal: true,
-    env,
+    // Each Node would parse these at its start, and nothing in the run can reach a server that they vouch for.
+    env: { NODE_EXTRA_CA_CERTS: undefined, ...env },
     all: true,
     reject: false,
     cancelSignal: signal,

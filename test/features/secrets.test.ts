@@ -38,6 +38,7 @@ test("another MCP list restarts the agent with the same conversation", async ({ 
 });
 
 test("the secrets of MCP servers and of auth are not stored, shown or exported", async ({ box }) => {
+  box.hasOwnCodeCache = true;
   box.agentFlags = ["--auth"];
   box.write("mcp.json", JSON.stringify({ mcpServers }));
   box.write(`${box.home}/.acpx/config.json`, JSON.stringify({ auth: { "fixture-key": SECRET } }));

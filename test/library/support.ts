@@ -27,6 +27,7 @@ export const test = sandboxTest.extend({
         permissionMode: "approve-reads",
         agentRegistry: runtimes.createAgentRegistry({ overrides: { mine: [...box.agentCommand, ...box.agentFlags] } }),
       };
+      if (kind === "shared") box.shareCodeCache();
       const sessionStore = runtimes.createFileSessionStore({ stateDir: box.path("store") });
       opened.push(
         kind === "shared"
@@ -38,6 +39,7 @@ export const test = sandboxTest.extend({
     for (const runtime of opened) await runtime.shutdown();
   },
   client: async ({ box }, use) => {
+    box.shareCodeCache();
     const client = await main.connect({ home: box.state });
     await use(client);
     await client.close();

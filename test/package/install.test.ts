@@ -1,4 +1,4 @@
-import { cpSync, existsSync, mkdtempSync, readdirSync, rmSync, symlinkSync } from "node:fs";
+import { cpSync, existsSync, mkdtempSync, readdirSync, realpathSync, rmSync, symlinkSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { execa } from "execa";
@@ -36,7 +36,7 @@ test.for([
   { name: "this Node", findNode: async () => process.execPath },
   { name: "Node 24", findNode: installNode24 },
 ])("the installed command runs exec and a session on $name", async ({ findNode }, { box }) => {
-  const node = await findNode();
+  const node = realpathSync(await findNode());
   symlinkSync(node, join(box.bin, "node"));
   box.command = [join(prefix, "bin", "acpbus")];
   expect(await succeeded(box.acpbus(["demo", "exec", "echo hello"]))).toMatch(/^hello$/m);

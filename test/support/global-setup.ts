@@ -10,6 +10,8 @@ import { repoRoot } from "./tools.ts";
 declare module "vitest" {
   interface ProvidedContext {
     dist: string;
+    /** Where the programs under test share V8's compiled code. */
+    codeCache: string;
     natsServer: { path: string; version: string };
   }
 }
@@ -20,6 +22,7 @@ export default async function setup(project: TestProject) {
   const dist = join(folder, "dist");
   await execa(process.execPath, ["scripts/build.mjs", dist], { cwd: repoRoot });
   project.provide("dist", dist);
+  project.provide("codeCache", mkdtempSync(join(folder, "code-")));
   const cacheDir = join(repoRoot, ".cache", "nats");
   project.provide("natsServer", await findServerBinary({ cacheDir, env: process.env, progress: console.error }));
   return () => rmSync(folder, { recursive: true, force: true });

@@ -9,10 +9,10 @@ export interface LiveProcess {
 }
 
 /** Gives nothing for a process that has ended, even if nobody has reaped it yet. */
-export function liveProcess(pid: number): LiveProcess | undefined {
+export function liveProcess(pid: number, notBefore = 0): LiveProcess | undefined {
   const stat = readProc(pid, "stat");
   const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
-  if (!stat || fields[0] === "Z") return undefined;
+  if (!stat || fields[0] === "Z" || Number(fields[19]) < notBefore) return undefined;
   const command = readProc(pid, "cmdline").replaceAll("\0", " ").trim();
   return { pid, parent: Number(fields[1]), start: fields[19], command };
 }
@@ -25,6 +25,8 @@ export function isAlive(pid: number): boolean {
 /** The processes whose command line or environment names a folder, and every descendant that was ever seen. */
 export class ProcessFamily {
   private readonly folder: string;
+  /** Nothing that is older than this process can belong. */
+  private readonly ownStart = Number(liveProcess(process.pid)?.start);
   private readonly starts = new Map<number, string>();
 
   constructor(folder: string) {
@@ -32,7 +34,8 @@ export class ProcessFamily {
   }
 
   list(): LiveProcess[] {
-    const all = readdirSync("/proc").flatMap((name) => (/^\d+$/.test(name) && liveProcess(Number(name))) || []);
+    const pids = readdirSync("/proc").map(Number).filter(Boolean);
+    const all = pids.flatMap((pid) => liveProcess(pid, this.ownStart) ?? []);
     const members = new Set(all.filter((candidate) => this.isKnown(candidate)));
     for (const { pid, start } of members) {
       this.starts.set(pid, start);
@@ -43,6 +46,7 @@ export class ProcessFamily {
 
   /** Signals those of `pids` that belong to the family, and gives them. A stranger is never touched. */
   signal(pids: number[], signal: NodeJS.Signals): number[] {
+    if (pids.length === 0) return [];
     const members = new Set(this.list().map(({ pid }) => pid));
     return pids.filter((pid) => members.has(pid) && deliver(pid, signal));
   }

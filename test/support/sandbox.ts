@@ -5,7 +5,16 @@
 //     expect(await box.say("echo hello")).toBe("hello");
 //   });
 import { spawn } from "node:child_process";
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -18,6 +27,7 @@ export const fixtureAgent = join(repoRoot, "test", "fixtures", "agent.mjs");
 /** Whether `onTerminal` can work here. */
 export const hasTerminal = existsSync("/usr/bin/script");
 
+const STOP_MS = 3000;
 const LEFTOVER_LIMIT_MS = 15_000;
 
 const ROLES = {
@@ -67,7 +77,7 @@ export const shellWords = (words: string[]): string =>
 export class Sandbox {
   readonly root = realpathSync(mkdtempSync(join(tmpdir(), "acpbus-test-")));
   readonly home = join(this.root, "home");
-  /** ACPBUS_HOME. It does not exist until something makes it. */
+  /** ACPBUS_HOME. It does not exist until something makes it, as the first `spawn` does. */
   readonly state = join(this.root, "state");
   readonly project = join(this.root, "project");
   /** First on PATH. */
@@ -83,6 +93,8 @@ export class Sandbox {
   agentCommand = [process.execPath, fixtureAgent];
   /** The fixture agent's flags. They are part of its command line, and so of a session's scope. */
   agentFlags: string[] = [];
+  /** Set it before the first command to see all that acpbus itself makes of its home. It slows each first start. */
+  hasOwnCodeCache = false;
   private readonly family = new ProcessFamily(this.root);
   private readonly commands = new Set<number>();
 
@@ -98,6 +110,7 @@ export class Sandbox {
 
   /** Runs any program in the sandbox. */
   spawn([file, ...args]: string[], { cwd = ".", env, input = "" }: RunOptions = {}) {
+    this.shareCodeCache();
     const child = spawn(file, args, { cwd: this.path(cwd), env: { ...this.env, ...env } });
     const output = { stdout: "", stderr: "" };
     for (const name of ["stdout", "stderr"] as const)
@@ -111,6 +124,14 @@ export class Sandbox {
       child.once("error", fail).once("close", (code, signal) => done({ code, signal, ...output }));
     });
     return Object.assign(result, { child, output });
+  }
+
+  /** Compiling the CLI and the supervisor afresh in every home would take a quarter of a short test's time. */
+  shareCodeCache(): void {
+    const cache = join(this.state, "cache");
+    if (this.hasOwnCodeCache || existsSync(cache)) return;
+    mkdirSync(cache, { recursive: true, mode: 0o700 });
+    symlinkSync(inject("codeCache"), join(cache, "code"));
   }
 
   /** Runs acpbus with exactly these arguments. */
@@ -266,14 +287,24 @@ export class Sandbox {
   /** Stops the supervisor and removes the sandbox. Throws if any process outlives that. */
   async dispose(): Promise<void> {
     this.signal([...this.commands], "SIGKILL");
-    if (existsSync(join(this.state, "run"))) await this.acpbus(["supervisor", "stop"], { cwd: this.root });
-    const deadline = Date.now() + LEFTOVER_LIMIT_MS;
-    while (this.processes().length > 0 && Date.now() < deadline) await sleep(20);
-    const left = this.processes();
+    // The signal is what `supervisor stop` sends. The command is needed only for what a killed supervisor has left.
+    const supervisors = this.signal(this.pids("supervisor"), "SIGTERM");
+    let left = await this.leftAfter(supervisors.length > 0 ? STOP_MS : 0);
+    if (left.length > 0) {
+      if (existsSync(join(this.state, "run"))) await this.acpbus(["supervisor", "stop"], { cwd: this.root });
+      left = await this.leftAfter(LEFTOVER_LIMIT_MS);
+    }
     const pids = left.map(({ pid }) => pid);
     this.signal(pids, "SIGKILL");
     rmSync(this.root, { recursive: true, force: true, maxRetries: 5 });
     if (left.length > 0) throw new Error(`Processes were left:\n${left.map(({ command }) => command).join("\n")}`);
+  }
+
+  private async leftAfter(limitMs: number) {
+    for (const deadline = Date.now() + limitMs; ; await sleep(20)) {
+      const left = this.processes();
+      if (left.length === 0 || Date.now() >= deadline) return left;
+    }
   }
 }
 
