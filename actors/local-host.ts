@@ -3,7 +3,7 @@ import { PassThrough } from "node:stream";
 import { type Actor, createActor, toPromise } from "xstate";
 import { rootMachine } from "../machines/root.ts";
 import type { Channel, Feed } from "../model/channel.ts";
-import { type Command, type Entry, isWork, type Job, workEntry } from "../model/commands.ts";
+import { type Command, type Entry, isWork, type Job, labelOf, workEntry } from "../model/commands.ts";
 import type { Failure } from "../model/errors.ts";
 import { endEvent, type LogEvent, type LogRecord } from "../model/events.ts";
 import { CANCELLED } from "../model/outcome.ts";
@@ -22,10 +22,13 @@ export class LocalHost {
   private readonly nursery: Nursery;
   private readonly root: Actor<typeof rootMachine>;
 
-  constructor({ exitGraceMs = 100, aroundSpawn }: Partial<Pick<AgentHost, "exitGraceMs" | "aroundSpawn">> = {}) {
+  constructor(
+    reachChild: AgentHost["reachChild"],
+    { exitGraceMs = 100, aroundSpawn }: Partial<Pick<AgentHost, "exitGraceMs" | "aroundSpawn">> = {},
+  ) {
     const owner = { host: LOCAL_HOME, boot: randomId(), pid: process.pid };
     const nursery = (this.nursery = new Nursery(owner.boot));
-    const host = { nursery, home: homeAt(), exitGraceMs, aroundSpawn, isPresent: isOwnProcess };
+    const host = { nursery, home: homeAt(), exitGraceMs, aroundSpawn, reachChild, isPresent: isOwnProcess };
     const port = {
       newOwner: (sessionId: string) => newOwnerLife(this.sessions.get(sessionId)!.backend(), owner, host),
       listen: () => () => {},
@@ -158,7 +161,5 @@ export class LocalSession implements Channel {
 }
 
 function entryOf(requestId: string, command: Command, ageMs: number): Entry {
-  return isWork(command)
-    ? workEntry(requestId, command.kind, command.options.timeoutMs, ageMs)
-    : { ...command, requestId };
+  return isWork(command) ? workEntry(requestId, labelOf(command), ageMs) : { ...command, requestId };
 }

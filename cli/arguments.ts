@@ -23,15 +23,15 @@ const SPELLINGS = new Map(
   Object.entries<Flag>(FLAGS).flatMap(([name, { aliases = [] }]) =>
     [name, ...aliases].map((spelling) => [spelling, name as FlagName]),
   ),
-);
+).set("name", "name");
 
 /** `acpbus [agent] [command] [args...]`, with flags anywhere before `--`. */
 export function parseArguments(argv: string[]): Invocation {
   const { words, literal, flags, problems } = scan(argv);
   const invocation = { ...route(words, words.length - (literal ?? 0), flags), literal, flags };
-  if (COMMANDS[invocation.command]!.flags?.includes("name")) {
-    flags.name = flags.session;
-    delete flags.session;
+  if (flags.name !== undefined && !COMMANDS[invocation.command]!.flags?.includes("name")) {
+    flags.session = flags.name;
+    delete flags.name;
   }
   return { ...invocation, error: problems[0] ?? misuse(invocation) };
 }
@@ -103,7 +103,7 @@ function route(
     (flags.agent !== undefined && !isBuiltIn && !commandAt(rest, routable - 1));
   if (isText) return { command: "prompt", args: words };
   const named = commandAt(rest, routable - 1);
-  return { ...(named && followsAgent(named) ? named : { command: "prompt", args: rest }), agentName: first };
+  return { ...(named && followsAgent(named, flags) ? named : { command: "prompt", args: rest }), agentName: first };
 }
 
 function commandAt(words: string[], routable: number) {
@@ -117,10 +117,17 @@ function commandAt(words: string[], routable: number) {
 }
 
 /** `codex wait for the build` is a prompt, as it is in acpx. */
-function followsAgent({ command, args }: { command: string; args: string[] }): boolean {
-  const { agent } = COMMANDS[command]!;
+function followsAgent(
+  { command, typed, args }: { command: string; typed: string; args: string[] },
+  flags: Flags,
+): boolean {
+  const { agent, marker, args: expected = "" } = COMMANDS[command]!;
   if (agent !== "added") return agent !== "none";
-  return fitsArguments(command, args) && args.every((arg) => sessionIdOf(arg) !== undefined);
+  if (marker) return flags[marker] !== undefined;
+  if (!fitsArguments(command, args)) return false;
+  return /id\b/i.test(expected)
+    ? args.every((arg) => sessionIdOf(arg) !== undefined)
+    : args.length === 0 || typed.includes(" ");
 }
 
 function fitsArguments(command: string, args: string[]): boolean {
@@ -139,7 +146,11 @@ function misuse({ command, typed, agentName, args, flags }: Invocation): AcpbusE
     if (typed !== command) return usageError(`Unknown command \`${typed} ${args[0]}\`.`, help);
     return usageError(`Wrong arguments. Usage: acpbus ${command} ${spec.args ?? ""}`.trim(), help);
   }
-  if (flags.on !== undefined && spec.agent === "none" && !["compare", "flow run", "flow resume"].includes(command))
+  if (
+    flags.on !== undefined &&
+    spec.agent === "none" &&
+    !["compare", "mcp", "flow run", "flow resume"].includes(command)
+  )
     return usageError(`\`${command}\` works only on this host, so it takes no --on.`, help);
   if (agentName && flags.agent !== undefined)
     return usageError(`Give either --agent or an agent name (${agentName}), not both.`);
@@ -147,10 +158,11 @@ function misuse({ command, typed, agentName, args, flags }: Invocation): AcpbusE
     ["approve-all", "approve-reads", "deny-all"],
     ["system-prompt", "append-system-prompt"],
     ["json-strict", "verbose"],
-    ["input-json", "input-file"],
     ["on", "mcp-config"],
     ["on", "from-acpx"],
+    ["answer", "input-json", "input-file"],
     ["local", "cursor"],
+    ["local", "all"],
     ["local", "filter-cwd"],
   ]) {
     const chosen = given.filter((name) => rivals.includes(name));
@@ -173,4 +185,11 @@ export function numberFlag(flags: Flags, name: FlagName, { whole = false, positi
   throw usageError(
     `--${name} must be a ${whole ? "whole " : ""}number ${positive ? "above 0" : "of 0 or more"}, not "${text}".`,
   );
+}
+
+/** Reads a flag's value as `key=value`. */
+export function assignment(flag: FlagName, text: string): [string, string] {
+  const [, key, value] = /^([^=]+)=(.+)$/s.exec(text) ?? [];
+  if (!key || !value) throw usageError(`--${flag} must be key=value, not "${text}".`);
+  return [key.trim(), value.trim()];
 }

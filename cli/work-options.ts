@@ -1,9 +1,13 @@
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
+import { directoryOn } from "../client/directory.ts";
 import { prepareWork } from "../client/work.ts";
 import { usageError } from "../model/errors.ts";
 import type { Budget } from "../model/budget.ts";
 import type { SessionOptions } from "../model/session.ts";
+import { agentRow, canonicalAgentName, DEMO_AGENT } from "../model/agents.ts";
+import { checkedDelegates } from "../model/delegation.ts";
+import { type Settings, someSettings } from "../model/settings.ts";
 import { numberFlag } from "./arguments.ts";
 import { MAX_CONFIG_BYTES, toAcp } from "./config/config.ts";
 import type { McpServerEntry } from "./config/schema.ts";
@@ -46,6 +50,8 @@ export async function workOptionsFor(
     nonInteractivePermissions: flags["non-interactive-permissions"] ?? values.nonInteractivePermissions,
     permissionPolicy: policy,
     asks: interactive && output.canAsk ? "undecided" : undefined,
+    elicits: (interactive && output.canAsk) || undefined,
+    protocol: flags.protocol && (Number(flags.protocol) as 1 | 2),
     authPolicy: flags["auth-policy"] ?? values.authPolicy,
     auth: values.auth,
     mcpServers: isRemote ? [] : (await mcpServers(context)).map(toAcp),
@@ -59,7 +65,9 @@ export async function workOptionsFor(
   };
 }
 
-export function sessionOptions({ flags }: Context): SessionOptions {
+export function sessionOptions({ flags, cwd }: Context): SessionOptions {
+  const directories = flags["add-dir"]?.map((path) => directoryOn(flags.on, resolve(cwd, path)));
+  for (const directory of directories ?? []) requireDirectory({ cwd: directory, flags }, "--add-dir");
   const append = flags["append-system-prompt"];
   for (const name of ["model", "system-prompt", "append-system-prompt"] as const) {
     if (flags[name]?.trim() === "") throw usageError(`--${name} must not be empty.`);
@@ -72,19 +80,37 @@ export function sessionOptions({ flags }: Context): SessionOptions {
       .filter(Boolean),
     maxTurns: numberFlag(flags, "max-turns", { whole: true, positive: true }),
     systemPrompt: append === undefined ? flags["system-prompt"] : { append },
+    directories,
   };
 }
 
-export function budgetOf({ flags }: Context): Budget | undefined {
+/** What the flags choose for the session, from this request on. */
+export function settingsOf(context: Context): Settings | undefined {
+  const names = context.flags.delegate?.split(",").map((name) => canonicalAgentName(name));
+  const delegate = names && checkedDelegates(names);
+  const unknown =
+    context.flags.on === undefined &&
+    delegate?.find(
+      (name) => name !== DEMO_AGENT && !agentRow(name) && !Object.hasOwn(context.config.values.agents, name),
+    );
+  if (unknown)
+    throw usageError(
+      `There is no agent "${unknown}" to delegate to.`,
+      "`acpbus agents` lists them. Add others to the config.",
+    );
+  return someSettings({ model: sessionOptions(context).model, budget: budgetOf(context), delegate });
+}
+
+function budgetOf({ flags }: Context): Budget | undefined {
   const limit = (name: "max-tokens" | "max-cost") =>
     flags[name] === "none" ? Infinity : numberFlag(flags, name, { positive: true, whole: name === "max-tokens" });
   const [maxTokens, maxCost] = [limit("max-tokens"), limit("max-cost")];
   return (maxTokens ?? maxCost) ? { maxTokens, maxCost } : undefined;
 }
 
-export function requireDirectory({ cwd, flags }: Pick<Context, "cwd" | "flags">): void {
+export function requireDirectory({ cwd, flags }: Pick<Context, "cwd" | "flags">, flag = "--cwd"): void {
   if (flags.on === undefined && !statSync(cwd, { throwIfNoEntry: false })?.isDirectory())
-    throw usageError(`${cwd} is not a directory.`, "Check `--cwd`.");
+    throw usageError(`${cwd} is not a directory.`, `Check \`${flag}\`.`);
 }
 
 async function mcpServers(context: Context): Promise<McpServerEntry[]> {

@@ -1,6 +1,7 @@
 import { assign, enqueueActions, sendTo, setup } from "xstate";
-import { type Answer, type Entry, isWork, type Job, type WorkEntry } from "../model/commands.ts";
+import { type AnswerCommand, type Entry, isWork, type Job, type WorkEntry } from "../model/commands.ts";
 import { failureOf } from "../model/errors.ts";
+import type { ParentRef } from "../model/events.ts";
 import { CANCELLED, completed, failed, INTERRUPTED, type Outcome, SESSION_CLOSED, timedOut } from "../model/outcome.ts";
 import { isOpen, type SessionState } from "../model/session.ts";
 import { effect, listener } from "./effect.ts";
@@ -16,10 +17,15 @@ export interface OwnerPort {
   /** Looks for new entries. `upTo` is the newest one's position, where that is known. */
   wake(upTo?: number): void;
   load(entry: WorkEntry): Promise<Job>;
-  startTurn(requestId: string): void;
+  startTurn(requestId: string, parent?: ParentRef): void;
+  /** Offers a queued prompt to the running turn. It keeps its place in the queue, in case that does not take it. */
+  steer(entry: WorkEntry): void;
+  /** The prompts that have joined this turn. They end with it. */
+  joinedTo(requestId: string): string[];
   /** Stores the outcome, then removes the request from the inbox. */
   end(request: Pick<Entry, "kind" | "requestId">, outcome: Outcome): Promise<void>;
-  answer(questionId: string, answer?: Answer, who?: string): boolean;
+  answer(command: AnswerCommand): boolean;
+  rename(name: string): void;
   /** Gives the value of the `close` commands. */
   close(options: { diff: boolean }): Promise<unknown>;
   suspend(): void;
@@ -41,6 +47,8 @@ export interface OwnerInput {
 export interface OwnerContext extends OwnerInput, Exit {
   cutOff?: string;
   queue: WorkEntry[];
+  /** Those of the queue that want to join a running turn, and have not been offered to one. */
+  steers: WorkEntry[];
   current?: WorkEntry;
   outcome?: Outcome;
   /** The current turn can no longer be run by another owner. */
@@ -87,13 +95,14 @@ export const queueOwnerMachine = setup({
       const end = (entry: Entry, outcome: Outcome) => enqueue(() => void context.port.end(entry, outcome));
       const withdraw = (requestId: string, outcome: Outcome, delay?: number) =>
         enqueue.raise({ type: "withdraw", requestId, outcome }, delay === undefined ? {} : { delay, id: requestId });
-      const [awaitingExit, cancels] = [[...context.awaitingExit], [...context.cancels]];
+      const [awaitingExit, cancels, steers] = [[...context.awaitingExit], [...context.cancels], [...context.steers]];
       for (const entry of entries) {
         if (isWork(entry)) {
           if (phase !== "open") end(entry, SESSION_CLOSED);
           else if (entry.timeout && entry.timeout.remainingMs <= 0) end(entry, timedOut(entry.timeout.totalMs));
           else {
             queue.push(entry);
+            if (entry.steer) steers.push(entry);
             if (entry.timeout) withdraw(entry.requestId, timedOut(entry.timeout.totalMs), entry.timeout.remainingMs);
           }
         } else if (entry.kind === "cancel") {
@@ -106,10 +115,10 @@ export const queueOwnerMachine = setup({
           if (running && !context.prompted) cancels.push(entry);
           else end(entry, completed(running || queued !== undefined));
         } else if (entry.kind === "answer") {
-          enqueue(
-            () =>
-              void context.port.end(entry, completed(context.port.answer(entry.questionId, entry.answer, entry.who))),
-          );
+          enqueue(() => void context.port.end(entry, completed(context.port.answer(entry))));
+        } else if (entry.kind === "rename") {
+          enqueue(() => context.port.rename(entry.name));
+          end(entry, completed());
         } else {
           awaitingExit.push(entry);
           if (entry.kind === "retire" || phase !== "open") continue;
@@ -118,7 +127,7 @@ export const queueOwnerMachine = setup({
           if (context.current) withdraw(context.current.requestId, CANCELLED);
         }
       }
-      enqueue.assign({ queue, phase, awaitingExit, cancels });
+      enqueue.assign({ queue, phase, awaitingExit, cancels, steers });
     }),
     withdraw: enqueueActions(
       ({ context, enqueue }, { requestId, outcome }: { requestId: string; outcome: Outcome }) => {
@@ -130,8 +139,17 @@ export const queueOwnerMachine = setup({
       },
     ),
     dispatch: enqueueActions(({ context, enqueue }, job: Job) => {
-      if (job.kind === "prompt") enqueue(() => context.port.startTurn(job.requestId));
+      if (job.kind === "prompt") enqueue(() => context.port.startTurn(job.requestId, job.options.parent));
       enqueue.sendTo("session", { type: "job", job });
+    }),
+    offerSteers: enqueueActions(({ context: { steers, queue, port }, enqueue }) => {
+      for (const entry of steers) if (queue.includes(entry)) enqueue(() => port.steer(entry));
+      enqueue.assign({ steers: [] });
+    }),
+    // Before their end is stored, or a cancel or time limit in between would end them a second time.
+    dropJoined: assign(({ context: { queue, port, current } }) => {
+      const joined = port.joinedTo(current!.requestId);
+      return { queue: joined.length > 0 ? queue.filter(({ requestId }) => !joined.includes(requestId)) : queue };
     }),
     clearCurrent: enqueueActions(({ context, enqueue }) => {
       enqueue.cancel(context.current!.requestId);
@@ -147,6 +165,7 @@ export const queueOwnerMachine = setup({
     hasCutOffTurn: ({ context }) => context.cutOff !== undefined,
     isReadyToClose: ({ context }) => !context.agentLive && context.phase === "closing",
     mustLeave: ({ context }) => context.leaving === "now",
+    canSteer: ({ context }) => context.prompted && context.steers.length > 0,
     hasWork: ({ context }) => context.queue.length > 0,
     wantsAgentGone: ({ context }) => context.awaitingExit.length > 0 || context.leaving !== undefined,
     isClosed: ({ context }) => context.phase === "closed",
@@ -158,6 +177,7 @@ export const queueOwnerMachine = setup({
   context: ({ input }) => ({
     ...input,
     queue: [],
+    steers: [],
     awaitingExit: [],
     cancels: [],
     prompted: false,
@@ -263,6 +283,7 @@ export const queueOwnerMachine = setup({
         },
         running: {
           entry: assign({ agentLive: true }),
+          always: { guard: "canSteer", actions: "offerSteers" },
           on: {
             abort: { actions: sendTo("session", ({ event }) => event) },
             stop: { actions: [assign({ leaving: "now" }), sendTo("session", { type: "abort", outcome: INTERRUPTED })] },
@@ -285,6 +306,7 @@ export const queueOwnerMachine = setup({
           },
         },
         recording: {
+          entry: "dropJoined",
           invoke: {
             src: "call",
             input:

@@ -3,7 +3,7 @@ import { usageError } from "./errors.ts";
 
 /** Variables that shells, terminals and job runners change between two runs of one command. */
 const SHELL_NOISE =
-  /^(_|_.*|PWD|OLDPWD|SHLVL|LINES|COLUMNS|PS\d|TERM.*|COLORTERM|NO_COLOR|FORCE_COLOR|WINDOWID|STY|TMUX.*|GPG_TTY|SSH_(CLIENT|CONNECTION|TTY)|XDG_SESSION_.*|(ITERM|KITTY|WEZTERM|ALACRITTY|KONSOLE|GNOME_TERMINAL|VSCODE|WT|ZELLIJ|STARSHIP|ATUIN|PARALLEL|HYPERFINE)_.*|INVOCATION_ID|JOURNAL_STREAM|SYSTEMD_EXEC_PID|INIT_CWD|npm_.*|GITHUB_(ACTION.*|ENV|OUTPUT|PATH|STATE|STEP_SUMMARY))$/;
+  /^(_|_.*|ACPBUS_(PARENT|PROCESS_TREE)|PWD|OLDPWD|SHLVL|LINES|COLUMNS|PS\d|TERM.*|COLORTERM|NO_COLOR|FORCE_COLOR|WINDOWID|STY|TMUX.*|GPG_TTY|SSH_(CLIENT|CONNECTION|TTY)|XDG_SESSION_.*|(ITERM|KITTY|WEZTERM|ALACRITTY|KONSOLE|GNOME_TERMINAL|VSCODE|WT|ZELLIJ|STARSHIP|ATUIN|PARALLEL|HYPERFINE)_.*|INVOCATION_ID|JOURNAL_STREAM|SYSTEMD_EXEC_PID|INIT_CWD|npm_.*|GITHUB_(ACTION.*|ENV|OUTPUT|PATH|STATE|STEP_SUMMARY))$/;
 
 const SECRET_NAME = /KEY|TOKEN|SECRET|PASSW|CREDENTIAL|AUTH(?!OR)|COOKIE/i;
 const ENDPOINT_NAME = /URL|ENDPOINT|PROXY|PROFILE|^(CODEX_)?HOME$|CONFIG_DIR/i;
@@ -22,7 +22,13 @@ export function launchDifference(running: Job, next: Job): LaunchDifference {
   const differs = (part: (work: Job) => unknown) => JSON.stringify(part(running)) !== JSON.stringify(part(next));
   if (changed.some((name) => SECRET_NAME.test(name) || ENDPOINT_NAME.test(name))) return "identity";
   if (differs(({ caller }) => [caller.auth, caller.mcpServers, caller.lent])) return "identity";
-  const relaunch = differs(({ caller, options }) => [caller.argv, caller.umask, options.fs, options.terminal]);
+  const relaunch = differs(({ caller, options }) => [
+    caller.argv,
+    caller.umask,
+    caller.withheld,
+    options.fs,
+    options.terminal,
+  ]);
   return changed.length > 0 || relaunch ? "environment" : "none";
 }
 

@@ -5,6 +5,7 @@ import type {
   ToolCallContent,
 } from "@agentclientprotocol/sdk";
 import type { Answer, Tether } from "./commands.ts";
+import type { Elicitation } from "./elicitation.ts";
 import { isObject } from "./wire.ts";
 
 /** From the tightest to the loosest. */
@@ -56,14 +57,23 @@ export interface Permissions {
   policy?: PermissionPolicy;
   /** Which requests the caller will answer: those that need a person, or every tool call that no rule denies. */
   asks?: "undecided" | "all";
+  /** The caller will answer the agent's forms and links. */
+  elicits?: boolean;
   /** Once the caller has gone, it cannot be asked. */
   asker?: Tether;
   /** For remote work, the host's own limits. Whatever they do not allow is denied, and nobody is asked. */
   ceiling?: Pick<Permissions, "mode" | "policy">;
+  /** For delegated work, the limits of the turns above. What they would ask about is put to the parent. */
+  inherited?: InheritedLimits[];
+}
+
+export interface InheritedLimits extends Pick<Permissions, "mode" | "policy"> {
+  /** That turn's, its own first. On another host they mean nothing, and the child's stand in. */
+  directories?: string[];
 }
 
 /** The part of `Permissions` that gives a verdict. */
-export type Limits = Pick<Permissions, "mode" | "policy" | "ceiling">;
+export type Limits = Pick<Permissions, "mode" | "policy" | "ceiling" | "inherited">;
 
 /** Something that an agent wants to do: a tool call, a file access or a terminal command. */
 export interface Action {
@@ -82,13 +92,17 @@ export interface PermissionQuestion extends Action {
   id: string;
   /** Present when the agent asked, as opposed to calling a file or terminal method. */
   request?: RequestPermissionRequest;
+  /** Present when it is no permission that the agent wants, but an answer. */
+  elicitation?: Elicitation;
+  /** Only the parent turn may answer it. */
+  forParent?: true;
   /** Holds the diff, if there is one. */
   preview?: ToolCallContent[] | null;
 }
 
 /** Who or what made a decision. */
 export interface Decider {
-  source: "guard" | "host" | "rule" | "policy" | "mode" | "person" | "timeout" | "cancel";
+  source: "guard" | "host" | "parent" | "rule" | "policy" | "mode" | "person" | "timeout" | "cancel" | "agent";
   rule?: PermissionRule;
   /** The policy key, the mode or the person; for a rule, a remark. */
   detail?: string;
@@ -107,12 +121,14 @@ export function describeDecider({ source, rule, detail, unasked }: Decider): str
   const names = {
     guard: `the guard on ${detail}`,
     host: `the host's ${detail}`,
+    parent: `the parent turn's ${detail}`,
     rule: `rule ${JSON.stringify(rule)}${detail ? `, ${detail}` : ""}`,
     policy: `policy ${detail}`,
     mode: `mode ${detail}`,
     person: `${detail}`,
     timeout: "the time limit",
     cancel: "the end of the turn",
+    agent: "the agent",
   };
   return `${names[source]}${unasked ? ", with nobody to ask" : ""}`;
 }

@@ -1,9 +1,13 @@
 import type { AgentFacts } from "./agent-facts.ts";
 import type { Tether } from "./commands.ts";
 import type { Failure } from "./errors.ts";
-import { historyKey, type LogEvent, type LogRecord, type Owner, type ProcessExit } from "./events.ts";
+import { historyKey, type LogEvent, type LogRecord, type Owner, type ParentRef, type ProcessExit } from "./events.ts";
+import { sessionIdOf } from "./ids.ts";
+import type { Outcome } from "./outcome.ts";
 import type { Settings } from "./settings.ts";
-import { addTotals, costSince, NO_USAGE, type UsageTotals } from "./usage.ts";
+import { addTotals, costSince, NO_USAGE, totalsOf, type UsageTotals } from "./usage.ts";
+
+const REMEMBERED_PARENTS = 100;
 
 /** What names a session for its users. At most one open session has a given scope. */
 export interface Scope {
@@ -21,6 +25,8 @@ export interface SessionOptions {
   allowedTools?: string[];
   maxTurns?: number;
   systemPrompt?: string | { append: string };
+  /** Absolute paths that the agent may work in, beside the session's own directory. */
+  directories?: string[];
 }
 
 /** A git worktree that was made for one agent. */
@@ -54,6 +60,8 @@ export interface SessionSpec extends Scope {
   options?: SessionOptions;
   /** An existing ACP session to continue. */
   resume?: string;
+  /** The ACP session that this one begins as a copy of. */
+  forkOf?: string;
   /** Where the agent works, if not in `cwd`. */
   worktree?: Worktree;
   /** Its owner is to make the worktree, since the caller is on another host. */
@@ -92,8 +100,16 @@ export interface SessionState {
     prompted: boolean;
     /** The permission questions that await an answer: where each is in the log, by its id. */
     questions?: Record<string, number>;
+    /** The prompts that have joined it, or may have. */
+    steered?: string[];
   };
-  lastTurn?: { requestId: string; firstSeq: number; at: number };
+  lastTurn?: { requestId: string; firstSeq: number; at: number; parent?: ParentRef };
+  /** The requests that its turns have delegated or wait for, and that have not ended. */
+  children?: Record<string, { parent: string; waits: boolean; isOwn: boolean }>;
+  /** What those that have ended spent. */
+  delegated?: UsageTotals;
+  /** What its own turns spent for the latest sessions that delegated to it, by their ids. */
+  forParents?: Record<string, UsageTotals & { agent: string }>;
   /** The request that ended last. Its inbox entry may not have been removed yet. */
   lastEnded?: string;
   /** By UTC day, as `2027-01-31`. */
@@ -152,6 +168,8 @@ function changeFor(
       return { settings: event.settings, lastUsedAt: at };
     case "session.moved":
       return { spec: { ...state.spec, worktree: event.worktree } };
+    case "session.renamed":
+      return { spec: { ...state.spec, name: event.name } };
     case "session.closed":
       return { closedAt: state.closedAt ?? at };
     case "owner.claimed":
@@ -167,6 +185,7 @@ function changeFor(
         agent: state.agent && { ...state.agent, ready: true },
         acpSessionId: event.acpSessionId,
         agentSessionId: event.agentSessionId ?? state.agentSessionId,
+        ...(state.spec.forkOf && { conversation: "established" }),
       };
     case "agent.reported": {
       const { cost } = event.facts;
@@ -181,7 +200,7 @@ function changeFor(
     case "turn.started":
       return {
         openTurn: { requestId: event.requestId, prompted: false },
-        lastTurn: { requestId: event.requestId, firstSeq, at },
+        lastTurn: { requestId: event.requestId, firstSeq, at, parent: event.parent },
         lastUsedAt: at,
       };
     case "turn.prompted":
@@ -189,14 +208,32 @@ function changeFor(
         openTurn: { requestId: event.requestId, prompted: true },
         conversation: state.conversation === "empty" ? "tentative" : state.conversation,
       };
+    case "turn.delegated": {
+      const { requestId: parent, child, waits, isOwn } = event;
+      return { children: { ...state.children, [child]: { parent, waits, isOwn } } };
+    }
+    case "delegation.ended": {
+      const { [event.child]: _ended, ...children } = state.children ?? {};
+      return { children, delegated: addTotals(state.delegated ?? NO_USAGE, event.spent ?? NO_USAGE) };
+    }
+    case "turn.steering":
+      return (
+        state.openTurn && {
+          openTurn: { ...state.openTurn, steered: [...(state.openTurn.steered ?? []), event.requestId] },
+        }
+      );
+    case "turn.steered":
+      return event.taken ? undefined : withoutSteer(state, event.requestId);
     case "turn.ended": {
-      if (state.openTurn?.requestId !== event.requestId) return { lastEnded: event.requestId };
+      if (state.openTurn?.requestId !== event.requestId)
+        return { lastEnded: event.requestId, ...withoutSteer(state, event.requestId) };
       const { prompted } = state.openTurn;
       const { status, stopReason } = event.outcome;
       // A turn can also fail after its answer, as when it has passed its budget.
       const ranToEnd =
         status === "completed" || (stopReason === "end_turn" && event.outcome.error?.code === "BUDGET_EXCEEDED");
       return {
+        ...(prompted && withParentsShare(state, event.outcome)),
         openTurn: undefined,
         lastEnded: event.requestId,
         lastUsedAt: at,
@@ -219,6 +256,21 @@ function changeFor(
     default:
       return undefined;
   }
+}
+
+function withParentsShare(
+  { lastTurn, forParents }: SessionState,
+  { usage, cost }: Outcome,
+): Partial<SessionState> | undefined {
+  if (!lastTurn?.parent) return undefined;
+  const id = sessionIdOf(lastTurn.parent.requestId) ?? "";
+  const share = { ...addTotals(forParents?.[id] ?? NO_USAGE, totalsOf(usage, cost)), agent: lastTurn.parent.agent };
+  const others = Object.entries(forParents ?? {}).filter(([other]) => other !== id);
+  return { forParents: Object.fromEntries([...others.slice(1 - REMEMBERED_PARENTS), [id, share]]) };
+}
+
+function withoutSteer({ openTurn }: SessionState, requestId: string): Partial<SessionState> | undefined {
+  return openTurn?.steered && { openTurn: { ...openTurn, steered: openTurn.steered.filter((id) => id !== requestId) } };
 }
 
 function withUsage({ usage }: SessionState, at: number, spent: UsageTotals): Pick<SessionState, "usage"> {

@@ -1,24 +1,26 @@
 import { withOneShot } from "../../client/one-shot.ts";
-import { AcpbusError, usageError } from "../../model/errors.ts";
+import { AcpbusError } from "../../model/errors.ts";
+import { assignment } from "../arguments.ts";
 import type { Context } from "../context.ts";
 import { readPrompt } from "../prompt-input.ts";
 import { EXIT_INTERRUPTED, showTurn } from "../show-turn.ts";
-import { budgetOf, requireDirectory, sessionOptions, workFor } from "../work-options.ts";
+import { requireDirectory, sessionOptions, settingsOf, workFor } from "../work-options.ts";
 
 export async function exec(context: Context): Promise<number> {
   requireExec(context);
   const options = sessionOptions(context);
   const settings = {
-    model: options.model,
-    budget: budgetOf(context),
-    options: Object.fromEntries((context.flags["config-option"] ?? []).map(parseOption)),
+    ...settingsOf(context),
+    options: Object.fromEntries(
+      (context.flags["config-option"] ?? []).map((pair) => assignment("config-option", pair)),
+    ),
   };
   const prompt = await readPrompt(context, context.args);
   const work = await workFor(context, { interactive: true });
   const spec = { agent: context.agent.key, cwd: context.cwd, options };
   const { route } = context;
   // On the bus the agent does not go with this process, so a job runner's signal must cancel it too.
-  if (route.onBus)
+  if (route.onBus || settings.delegate || work.options.parent)
     for (const signal of ["SIGTERM", "SIGHUP"])
       process.on(signal, () => process.emit("SIGINT") || process.exit(EXIT_INTERRUPTED));
   return withOneShot(spec, { kind: "prompt", prompt, settings, ...work }, route, (submit) =>
@@ -39,10 +41,4 @@ export function requireExec(context: Context): void {
   }
   if (own.disableExec) context.requireTrust("switches `disableExec` off");
   requireDirectory(context);
-}
-
-function parseOption(assignment: string): [string, string] {
-  const [, key, value] = /^([^=]+)=(.+)$/s.exec(assignment) ?? [];
-  if (!key || !value) throw usageError(`--config-option must be key=value, not "${assignment}".`);
-  return [key.trim(), value.trim()];
 }

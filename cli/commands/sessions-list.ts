@@ -4,6 +4,7 @@ import { installedLaunch } from "../../client/agents.ts";
 import { readTranscript } from "../../client/history.ts";
 import { valueOf } from "../../client/request.ts";
 import { camelCased, diskRecord } from "../../model/acpx/record.ts";
+import { DEMO_AGENT } from "../../model/agents.ts";
 import { usageError } from "../../model/errors.ts";
 import { isOpen, type SessionState } from "../../model/session.ts";
 import { isoTime } from "../../model/time.ts";
@@ -18,16 +19,18 @@ export async function list(context: Context): Promise<void> {
     for (const state of await sessions.list(({ spec }) => spec.agent === agent.key))
       found.push({ state, connection: sessions.connection });
   const states = found.map(({ state }) => state);
-  const wantsAgent = flags.cursor !== undefined || flags["filter-cwd"] !== undefined;
+  const wantsAgent = flags.cursor !== undefined || flags["filter-cwd"] !== undefined || flags.all;
   // An agent is not started, much less installed, only to learn again that it has no list.
   const known = states[0]?.facts.capabilities;
   const mayList =
     flags.on === undefined &&
+    // Its own list would mostly be one-shots.
+    agent.key !== DEMO_AGENT &&
     installedLaunch(agent, home, process.env.PATH) &&
     (!known || known.sessionCapabilities?.list);
   if (!flags.local && (wantsAgent || mayList) && (await listFromAgent(context))) return;
   if (wantsAgent)
-    throw usageError("--cursor and --filter-cwd need an agent that can list its sessions, and this one cannot.");
+    throw usageError("--cursor, --filter-cwd and --all need an agent that can list its sessions, and this one cannot.");
 
   if (context.output.format === "json") {
     // A record at a time, since each holds its whole conversation.
@@ -50,7 +53,11 @@ export async function list(context: Context): Promise<void> {
 async function listFromAgent(context: Context): Promise<boolean> {
   const { cursor, "filter-cwd": filter } = context.flags;
   const cwd = filter === undefined ? undefined : resolve(context.cwd, filter);
-  const command = { kind: "list", cursor, cwd, ...(await workFor(context)) } as const;
+  const command = {
+    kind: "call",
+    call: { name: "list", cursor, cwd, all: context.flags.all },
+    ...(await workFor(context)),
+  } as const;
   const { withOneShot } = await import("../../client/one-shot.ts");
   // Another host lists only within a directory that it offers.
   const spec = { agent: context.agent.key, cwd: (context.flags.on !== undefined && cwd) || context.cwd };

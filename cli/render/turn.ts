@@ -1,6 +1,7 @@
+import { AnswerText } from "../../model/answer-text.ts";
 import type { WireEvent } from "../../model/events.ts";
 import type { Outcome } from "../../model/outcome.ts";
-import { linesOf, mergedMessagesOf, messagesOf, replyText, type RpcMessage } from "../../model/wire.ts";
+import { isObject, mergedMessagesOf, messagesOf, rawLinesOf, type RpcMessage, updateOf } from "../../model/wire.ts";
 import { inert } from "./inert.ts";
 import type { Format } from "./output.ts";
 import { ReadSuppressor } from "./suppress-reads.ts";
@@ -31,7 +32,7 @@ export function trafficRenderer(
   format: Format,
   suppressReads: boolean,
 ): (event: WireEvent) => string {
-  if (format === "json" && !suppressReads) return (event) => `${linesOf(event).join("\n")}\n`;
+  if (format === "json" && !suppressReads) return (event) => `${rawLinesOf(event).join("\n")}\n`;
   const read = format === "json" ? messagesOf : mergedMessagesOf;
   const suppressor = suppressReads ? new ReadSuppressor() : undefined;
   return (event) =>
@@ -40,15 +41,29 @@ export function trafficRenderer(
 
 /** The reply alone. In a pipe it is data, and stays exactly as the agent wrote it. */
 function quietRenderer(): MessageRenderer {
+  const { isTTY } = process.stdout;
+  /** A v2 agent may replace what it has said, so a pipe gets its answer only at the end. */
+  let held: AnswerText | undefined;
   let last = "";
-  const endLine = () => (last !== "" && last !== "\n" ? (last = "\n") : "");
+  const shown = (text: string) => ((last = text.at(-1) ?? last), isTTY ? inert(text) : text);
+  const endLine = () => {
+    const text = shown(held?.text ?? "");
+    held &&= new AnswerText();
+    return text + (last !== "" && last !== "\n" ? (last = "\n") : "");
+  };
   return {
     messages(messages) {
-      const text = replyText(messages);
-      last = text.at(-1) ?? last;
-      return process.stdout.isTTY ? inert(text) : text;
+      if (!isTTY && messages.some(({ params }) => isObject(params) && params.idempotencyKey)) held ??= new AnswerText();
+      const answer = held ?? new AnswerText();
+      let text = "";
+      for (const update of messages.map(updateOf)) {
+        // What is on a terminal cannot be taken back, so the new wording gets a line of its own.
+        if (update?.sessionUpdate === "agent_message_chunk" && update.replaces) text += "\n";
+        text += answer.addUpdate(update);
+      }
+      return held ? "" : shown(text);
     },
     endLine,
-    end: ({ error }) => (last === "" && !error ? "\n" : endLine()),
+    end: ({ error }) => endLine() || (last === "" && !error ? "\n" : ""),
   };
 }
