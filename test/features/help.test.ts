@@ -29,7 +29,7 @@ test("bash completes agents, commands, flags and their values", async ({ box }) 
   expect(await complete("cod")).toEqual(["codex"]);
   expect(await complete("codex sessions e")).toEqual(["ensure", "export"]);
   expect(await complete("compare --para")).toEqual(["--parallel"]);
-  expect(await complete("--format ")).toEqual(["text", "json", "quiet"]);
+  expect(await complete("--format ")).toEqual(["text", "json", "quiet", "junit"]);
   expect(await complete("exec -f ")).toEqual([]);
   expect(await complete("--nonsense cod")).toEqual(["codex"]);
 });

@@ -143,7 +143,7 @@ test("any string gets a verdict", () => {
 });
 
 test.each([
-  ...["(", "$(", '"$(', "`", "'", "\\", "<<a\n", "a ", "a;", ">a", "1", "cd a;", "eval ", "env "].map((unit) => [
+  ...["(", "$(", '"$(', "`", "'", "\\", "<<a\n", "a ", "echo hi;", ">a", "1", "cd a;", "eval ", "env "].map((unit) => [
     "",
     unit,
   ]),
