@@ -19,6 +19,8 @@ export interface Ruling {
   by: Decider;
   /** The policy wanted a person, and none could be asked. */
   escalated?: boolean;
+  /** Which of the agent's options the person chose, since several can mean the same answer. */
+  optionId?: string;
   content?: FormContent;
 }
 
@@ -96,8 +98,8 @@ export class Gate {
   }
 
   /** The first answer wins. With no `answer`, the caller leaves it to the policy. */
-  answer({ questionId, answer, who = "the caller", content }: AnswerCommand): boolean {
-    return this.settle(questionId, answer ? { answer, by: { source: "person", detail: who }, content } : {});
+  answer({ questionId, answer, optionId, who = "the caller", content }: AnswerCommand): boolean {
+    return this.settle(questionId, answer ? { answer, optionId, by: { source: "person", detail: who }, content } : {});
   }
 
   /** No question outlasts its turn. After a cancel, ACP wants every further request cancelled too. */

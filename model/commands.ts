@@ -61,7 +61,7 @@ export type Answer = (typeof ANSWERS)[number];
 export type Control =
   | { kind: "cancel"; target: string; onlyIfQueued?: boolean }
   /** With no answer, the question falls back to the non-interactive policy. */
-  | { kind: "answer"; questionId: string; answer?: Answer; who?: string; content?: FormContent }
+  | { kind: "answer"; questionId: string; answer?: Answer; optionId?: string; who?: string; content?: FormContent }
   | { kind: "rename"; name: string }
   /** Stops the agent once the queue is empty; the session stays open. */
   | { kind: "retire" }

@@ -24,13 +24,14 @@ export async function answerPermissionRequest(
   // The request may hold only what has changed since the tool call was announced.
   const announced = tracker.openTools.get(toolCall.toolCallId);
   const action = actionOf(toolCall, quirks, announced);
-  const { answer, by, escalated } = await gate.authorize(action, {
+  const { answer, optionId, by, escalated } = await gate.authorize(action, {
     request,
     signal,
     isDelegating: scope.delegates && callsDelegateServer({ ...announced, ...toolCall }),
     preview: async () => (toolCall.content?.length ? toolCall.content : announced?.content),
   });
-  const response = responseFor(answer, options, quirks.preferredRejections);
+  const chosen = options.filter((option) => option.optionId === optionId);
+  const response = responseFor(answer, chosen.length > 0 ? chosen : options, quirks.preferredRejections);
   return escalated
     ? { ...response, _meta: { acpx: { permissionEscalation: escalation(request, action, by.detail) } } }
     : response;
