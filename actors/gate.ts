@@ -191,7 +191,7 @@ export class Gate {
     if (this.phase !== "open") return Promise.resolve(this.phase === "cancelled" ? WITHDRAWN : {});
     const { asker, waitMs = DEFAULT_APPROVAL_MS } = this.job.options.permissions;
     const { id } = question;
-    this.journal.append({ type: "permission.asked", requestId: this.job.requestId, question });
+    this.journal.append({ type: "permission.asked", requestId: this.job.requestId, question, ...(waits && { waits }) });
     // A question that only the caller can answer must not hold up the queue once the caller has gone.
     const timer = waits
       ? setTimeout(() => this.settle(id, { answer: "reject_once", by: { source: "timeout" } }), waitMs)

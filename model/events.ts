@@ -100,7 +100,8 @@ export type LogEvent =
   | { type: "turn.delegated"; requestId: string; child: string; waits: boolean; isOwn: boolean }
   | { type: "delegation.ended"; child: string; spent?: UsageTotals }
   | { type: "command.ended"; requestId: string; outcome: Outcome }
-  | { type: "permission.asked"; requestId: string; question: PermissionQuestion }
+  /** `waits`: it is for anybody to answer, and not only for the turn's caller. */
+  | { type: "permission.asked"; requestId: string; question: PermissionQuestion; waits?: true }
   | ({ type: "permission.decided"; requestId?: string } & PermissionRuling)
   | WireEvent
   /** Only in the log of a flow run. */
