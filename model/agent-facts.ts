@@ -1,4 +1,4 @@
-import type { AgentCapabilities, AvailableCommand, SessionConfigOption } from "@agentclientprotocol/sdk";
+import type { AgentCapabilities, AvailableCommand, SessionConfigOption, SessionMode } from "@agentclientprotocol/sdk";
 import type { Cost } from "./usage.ts";
 import { isObject, objectsIn, type Update } from "./wire.ts";
 
@@ -14,6 +14,8 @@ export interface AgentFacts {
   /** The mode that the conversation began in. */
   firstMode?: string;
   modes?: string[];
+  /** The same with their names and descriptions. */
+  modeDetails?: SessionMode[];
   configOptions?: SessionConfigOption[];
   /** From agents that predate config options. */
   legacyModel?: string;
@@ -33,7 +35,11 @@ export function factsOfResponse(response: unknown): AgentFacts {
   if (!isObject(response)) return {};
   const { modes, models, configOptions, availableCommands } = response;
   return {
-    ...(isObject(modes) && { mode: String(modes.currentModeId), modes: idsIn(modes.availableModes, "id") }),
+    ...(isObject(modes) && {
+      mode: String(modes.currentModeId),
+      modes: idsIn(modes.availableModes, "id"),
+      modeDetails: objectsIn<SessionMode>(modes.availableModes),
+    }),
     ...(isObject(models) && {
       legacyModel: String(models.currentModelId),
       legacyModels: idsIn(models.availableModels, "modelId"),
