@@ -26,9 +26,10 @@ interface Circumstances {
 export async function workFor(
   context: Context,
   { agent = context.agent, ...circumstances }: Circumstances & { agent?: NamedAgent } = {},
+  adjust = (given: Parameters<typeof prepareWork>[1]) => given,
 ) {
   if (agent.fromProject) context.requireTrust(agent.fromProject);
-  const given = await workOptionsFor(context, circumstances);
+  const given = adjust(await workOptionsFor(context, circumstances));
   return prepareWork(context.flags.on === undefined ? agent : undefined, { ...given, settleMs: agent.settleMs });
 }
 
