@@ -12,7 +12,8 @@ interface Terminal {
   toolCallId?: unknown;
 }
 
-function remember<Value>(map: Map<unknown, Value>, key: unknown, value: Value): Value {
+/** Sets the key, and forgets the oldest once there are too many. */
+export function remember<Value>(map: Map<unknown, Value>, key: unknown, value: Value): Value {
   map.set(key, value);
   if (map.size > REMEMBERED) map.delete(map.keys().next().value);
   return value;
