@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import { RequestError, type ToolCall } from "@agentclientprotocol/sdk";
 import { messageOf } from "../../model/errors.ts";
+import { failureOfAgentError } from "../../model/reply.ts";
 import { oneOf, required, splitFirstWord, splitWords, wholeNumber } from "./step-arguments.ts";
 import type { Turn } from "./turn.ts";
 import { isAllowed } from "./wire.ts";
@@ -76,7 +77,7 @@ async function asToolCall(
 ): Promise<void> {
   const call = await turn.startTool(tool);
   const { text, succeeded } = await work(call).catch((error: unknown) => ({
-    text: `error: ${messageOf(error)}`,
+    text: `error: ${error instanceof RequestError ? failureOfAgentError(error, "").message : messageOf(error)}`,
     succeeded: false,
   }));
   const failure = turn.signal.aborted ? turn.wire.cancelledToolsEndAs : "failed";
