@@ -2,15 +2,19 @@ import { resolve } from "node:path";
 import type { BusSession } from "../../client/bus-session.ts";
 import type { Buses } from "../../client/buses.ts";
 import { directoryOn } from "../../client/directory.ts";
+import { parentLink } from "../../client/parent.ts";
 import { validatorFor } from "../../conformance/runner/schema.ts";
 import { serveEditor } from "../../gateways/editor/server.ts";
 import type { Seat, Visit, Workplace } from "../../gateways/editor/workplace.ts";
 import { AcpbusError } from "../../model/errors.ts";
+import { Engine } from "../../model/rules/engine.ts";
 import { isOpen, type SessionState } from "../../model/session.ts";
+import { placeOf } from "../../transport/system/place.ts";
 import { randomId } from "../../transport/system/random.ts";
 import { answerer } from "../ask.ts";
 import { Context } from "../context.ts";
 import { nearestSession } from "../find-session.ts";
+import { permissionsFor } from "../permission-options.ts";
 import { requireDirectory, sessionOptions, settingsOf, workFor } from "../work-options.ts";
 
 export async function serve(context: Context): Promise<void> {
@@ -136,6 +140,13 @@ function seatIn(context: Context, session: BusSession, visit: Visit): Seat {
       session.queueLimit = context.config.values.queueMaxDepth;
       const { model: _model, ...settings } = settingsOf(context) ?? {};
       return { ...(await editorWork(context, visit, session.state.spec.cwd)), settings };
+    },
+    async mayDecide(question) {
+      // An agent of ours could otherwise approve for others by posing as an editor.
+      if (parentLink()) return false;
+      const { spec } = session.state;
+      const rules = new Engine(await permissionsFor(context, spec.cwd), placeOf(spec, context.home, process.env.HOME));
+      return question.elicitation !== undefined || rules.decide(question).verdict !== "deny";
     },
   };
 }

@@ -1,4 +1,4 @@
-import type { PermissionOption, ToolCallUpdate, ToolKind } from "@agentclientprotocol/sdk";
+import type { PermissionOption, ToolCall, ToolCallUpdate, ToolKind } from "@agentclientprotocol/sdk";
 import type { AnswerCommand } from "../../model/commands.ts";
 import { checkedContent, type Elicitation } from "../../model/elicitation.ts";
 import { messageOf } from "../../model/errors.ts";
@@ -10,6 +10,7 @@ import { mergedMessagesOf } from "../../model/wire.ts";
 import type { Editor } from "./editor.ts";
 import type { Notification } from "./link.ts";
 import type { Updates } from "./updates.ts";
+import type { Seat } from "./workplace.ts";
 
 type Reply = Pick<AnswerCommand, "answer" | "optionId" | "content">;
 
@@ -19,6 +20,8 @@ interface Open {
   isOwn: boolean;
   /** Set once it has been put. */
   withdrawal?: AbortController;
+  /** The editor shows a tool call of our making for it. */
+  isAnnounced?: boolean;
 }
 
 const ALLOW_OR_REJECT: PermissionOption[] = [
@@ -30,14 +33,15 @@ const ALLOW_OR_REJECT: PermissionOption[] = [
 export class Questions {
   private readonly editor: Editor;
   private readonly updates: Updates;
+  private readonly seat: Pick<Seat, "mayDecide">;
   private readonly send: (answer: AnswerCommand) => void;
   private readonly open = new Map<string, Open>();
   /** The agent's id for each link that it wants opened, which the question leaves out. */
   private readonly linkIds = new Map<unknown, string>();
   private readonly linksPut = new Set<unknown>();
 
-  constructor(editor: Editor, updates: Updates, send: Questions["send"]) {
-    [this.editor, this.updates, this.send] = [editor, updates, send];
+  constructor(editor: Editor, updates: Updates, seat: Questions["seat"], send: Questions["send"]) {
+    [this.editor, this.updates, this.seat, this.send] = [editor, updates, seat, send];
   }
 
   /** Gives what the editor is to be told of it. A new question waits for `put`, since history holds answered ones. */
@@ -66,10 +70,10 @@ export class Questions {
   }
 
   private withdraw(id: string, isAllowed = false): Notification[] {
-    const { question, withdrawal } = this.open.get(id) ?? {};
+    const { withdrawal, isAnnounced } = this.open.get(id) ?? {};
     this.open.delete(id);
     withdrawal?.abort();
-    if (!withdrawal || question!.request || question!.elicitation) return [];
+    if (!isAnnounced) return [];
     const status = isAllowed ? "completed" : "failed";
     return this.updates.notifications({ sessionUpdate: "tool_call_update", toolCallId: id, status });
   }
@@ -77,10 +81,12 @@ export class Questions {
   private async ask(open: Open): Promise<void> {
     const { question, isOwn } = open;
     const { signal } = (open.withdrawal = new AbortController());
-    const { elicitation } = question;
-    const reply = await (
-      elicitation ? this.elicit(question.id, elicitation, signal) : this.permit(question, signal)
-    ).catch((error): Reply => {
+    const put = async (): Promise<Reply> => {
+      if (!isOwn && !(await this.seat.mayDecide(question))) return {};
+      signal.throwIfAborted();
+      return question.elicitation ? this.elicit(question.id, question.elicitation, signal) : this.permit(open, signal);
+    };
+    const reply = await put().catch((error): Reply => {
       if (!signal.aborted) this.editor.note(`the editor gave no answer to "${question.title}": ${messageOf(error)}`);
       return {};
     });
@@ -89,14 +95,14 @@ export class Questions {
     this.send({ kind: "answer", questionId: question.id, who: this.editor.who, ...reply });
   }
 
-  private async permit(question: PermissionQuestion, cancellationSignal: AbortSignal): Promise<Reply> {
+  private async permit(open: Open, cancellationSignal: AbortSignal): Promise<Reply> {
     const { updates, editor } = this;
+    const { question } = open;
     const { request } = question;
     const toolCall = updates.toolCall(request?.toolCall ?? toolCallOf(question), request?.sessionId);
-    if (!request)
-      await editor.link.notify(
-        updates.notifications({ ...toolCall, title: toolCall.title!, sessionUpdate: "tool_call" } as never),
-      );
+    const announcement = { ...(toolCall as ToolCall), sessionUpdate: "tool_call" } as const;
+    open.isAnnounced = !request;
+    if (!request) await editor.link.notify(updates.notifications(announcement));
     cancellationSignal.throwIfAborted();
     const options = request?.options ?? ALLOW_OR_REJECT;
     const { outcome } = await editor.client.request(

@@ -70,7 +70,12 @@ export async function serveEditor(workplace: Workplace, pipes: Pipes, surroundin
 
   const start = handler(async (params: NewSessionRequest, { answered }, signal) => {
     const notices: LogEvent[] = [];
-    const onEvents = (events: LogEvent[]) => notices.push(...events.filter(({ type }) => type === "agent.notice"));
+    const onEvents = (events: LogEvent[]) => {
+      for (const event of events) {
+        if (event.type === "agent.notice") notices.push(event);
+        else if (event.type === "agent.stderr") editor.note(event.text.trimEnd());
+      }
+    };
     const opening = workplace.start({ ...visitOf(params), onEvents, signal });
     openings.add(opening);
     const seat = await opening.finally(() => openings.delete(opening));

@@ -66,7 +66,7 @@ export class EditorSession {
       this.seat = seat;
       this.updates = new Updates(sessionId, editor);
       this.narrator = new Narrator(this.updates, state.facts);
-      this.questions = new Questions(editor, this.updates, (answer) => void own.send(answer).catch(this.report));
+      this.questions = new Questions(editor, this.updates, seat, (answer) => void own.send(answer).catch(this.report));
       // The running turn may have a question open, and the editor's own requests must not miss their ends.
       const start = state.openTurn ? state.lastTurn!.firstSeq - 1 : state.seq;
       this.position = history === "none" ? Math.min(start, own.size > 0 ? this.position : start) : 0;
@@ -157,6 +157,7 @@ export class EditorSession {
     const standing = !isLive ? "replayed" : isOwn ? "own" : "other";
     const told = isLive || telling === "history" ? this.narrator.tell(event, standing) : [];
     await this.editor.link.notify([...this.questions.take(event, isOwn), ...told]);
+    if (standing === "own" && event.type === "agent.stderr") this.editor.note(event.text.trimEnd());
     if (isLive) this.questions.put();
     else if (telling === "news") this.questions.passAll();
     await this.own.take(event, record);

@@ -3,6 +3,7 @@ import type { BusSession } from "../../client/bus-session.ts";
 import type { Opening } from "../../client/sessions.ts";
 import type { AgentFacts } from "../../model/agent-facts.ts";
 import type { Work } from "../../model/commands.ts";
+import type { PermissionQuestion } from "../../model/permissions.ts";
 import type { SessionState } from "../../model/session.ts";
 import type { Settings } from "../../model/settings.ts";
 
@@ -19,6 +20,8 @@ export interface Seat {
   session: BusSession;
   /** Called for each request, so that it follows the config files. */
   work(): Promise<Omit<Work, "kind">>;
+  /** For a question of another client's turn, which the editor's own rules have not been applied to. */
+  mayDecide(question: PermissionQuestion): Promise<boolean>;
   /** Applied with the first request only, since the editor may choose otherwise afterwards. */
   firstSettings?: Settings;
 }

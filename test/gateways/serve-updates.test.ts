@@ -45,10 +45,14 @@ const mostly = (...values) =>
   fc.oneof({ arbitrary: fc.constantFrom(...values), weight: 6 }, fc.jsonValue({ maxDepth: 1 }));
 const anyUpdate = fc.record({
   sessionUpdate: fc.constantFrom(...Object.keys(NEEDS), ...OTHER_KINDS),
-  content: mostly(text, [text], [
-    { type: "content", content: text },
-    { type: "terminal", terminalId: "t" },
-  ]),
+  content: mostly(
+    text,
+    [text],
+    [
+      { type: "content", content: text },
+      { type: "terminal", terminalId: "t" },
+    ],
+  ),
   plan: mostly({ type: "items", planId: "p", entries: [] }, { type: "markdown", planId: "p", content: "a" }),
   entries: mostly([], [{ content: "a", priority: "urgent", status: "pending" }]),
   configOptions: mostly([{ id: "b", name: "b", type: "boolean", currentValue: true }]),
@@ -121,7 +125,9 @@ test("only the editor's own questions, and those that wait for anybody, are put 
     asked.push(toolCall.toolCallId),
     { outcome: { outcome: "cancelled" } }
   );
-  const questions = new Questions({ client: { request } }, updatesFor(), (answer) => answers.push(answer));
+  const questions = new Questions({ client: { request } }, updatesFor(), { mayDecide: async () => true }, (answer) =>
+    answers.push(answer),
+  );
   const cases = {
     own: { isOwn: true },
     other: {},
@@ -133,7 +139,8 @@ test("only the editor's own questions, and those that wait for anybody, are put 
     questions.take({ type: "permission.asked", requestId: "turn", question, waits }, isOwn);
   }
   questions.put();
-  await expect.poll(() => answers).toMatchObject([{ questionId: "own", answer: "cancel" }]);
+  await new Promise(setImmediate);
+  expect(answers).toMatchObject([{ questionId: "own", answer: "cancel" }]);
   expect(asked).toEqual(["own", "waiting"]);
 });
 

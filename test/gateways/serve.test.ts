@@ -114,8 +114,12 @@ test("questions go to the editor, within the rules that the command was given", 
   expect(await unknown).toBe("reject_once");
 
   const name = (await editor.request("session/list", {})).sessions[0].title;
-  await box.enqueue("ask delete ; ask move", ["-s", name, "--non-interactive-permissions", "wait"]);
-  editor.choose(await editor.next(PERMISSION), "allow_once");
+  const waiting = ["--non-interactive-permissions", "wait", "-s", name];
+  await box.enqueue(`ask edit ${box.path("secret.txt")}`, [...waiting, "--approval-timeout", "0.3"]);
+  await box.enqueue("ask delete ; ask move", waiting);
+  const deletion = await editor.next(PERMISSION);
+  expect(deletion.params.toolCall.kind).toBe("delete");
+  editor.choose(deletion, "allow_once");
   const move = await editor.next(PERMISSION);
   const [{ id }] = await box.json(["approvals", "list"]);
   await succeeded(box.acpbus(["approvals", "deny", id]));
