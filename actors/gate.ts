@@ -19,6 +19,8 @@ export interface Ruling {
   by: Decider;
   /** The policy wanted a person, and none could be asked. */
   escalated?: boolean;
+  /** Which of the agent's options the person chose, since several can mean the same answer. */
+  optionId?: string;
   content?: FormContent;
 }
 
@@ -96,8 +98,8 @@ export class Gate {
   }
 
   /** The first answer wins. With no `answer`, the caller leaves it to the policy. */
-  answer({ questionId, answer, who = "the caller", content }: AnswerCommand): boolean {
-    return this.settle(questionId, answer ? { answer, by: { source: "person", detail: who }, content } : {});
+  answer({ questionId, answer, optionId, who = "the caller", content }: AnswerCommand): boolean {
+    return this.settle(questionId, answer ? { answer, optionId, by: { source: "person", detail: who }, content } : {});
   }
 
   /** No question outlasts its turn. After a cancel, ACP wants every further request cancelled too. */
@@ -189,7 +191,7 @@ export class Gate {
     if (this.phase !== "open") return Promise.resolve(this.phase === "cancelled" ? WITHDRAWN : {});
     const { asker, waitMs = DEFAULT_APPROVAL_MS } = this.job.options.permissions;
     const { id } = question;
-    this.journal.append({ type: "permission.asked", requestId: this.job.requestId, question });
+    this.journal.append({ type: "permission.asked", requestId: this.job.requestId, question, ...(waits && { waits }) });
     // A question that only the caller can answer must not hold up the queue once the caller has gone.
     const timer = waits
       ? setTimeout(() => this.settle(id, { answer: "reject_once", by: { source: "timeout" } }), waitMs)
