@@ -70,6 +70,7 @@ export const AGENTS: Record<string, AgentRow> = {
       awaitMcpMeta: { mcpStartupAwaitTimeoutMs: 20_000 },
       cleanUpMs: 1500,
       askingModes: ["read-only"],
+      subagentsKeepMode: true,
       unreported: ["cost"],
       errorStatus: /"threadStatus":\{"type":"systemError"/,
       login: "Run `codex login`, or set ACPBUS_AUTH_API_KEY and OPENAI_API_KEY.",
@@ -84,6 +85,7 @@ export const AGENTS: Record<string, AgentRow> = {
     older: { before: "0.77.0", quirks: { costRestarts: true } },
     quirks: {
       askingModes: ["default", "plan"],
+      waitsForHiddenSubagents: true,
       acceptsAnyModel: true,
       settingSources: ["project", "local"],
       startupTimeoutVariable: "CLAUDE_ACP_SESSION_CREATE_TIMEOUT_MS",

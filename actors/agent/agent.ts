@@ -15,8 +15,9 @@ import { failed } from "../../model/outcome.ts";
 import { isAboutLogin } from "../../model/protocol/calls.ts";
 import { initializeParams, type ProtocolVersion, requireFeature } from "../../model/protocol/capabilities.ts";
 import { failureOfAgentError } from "../../model/reply.ts";
+import { isRestricted, modeForTurn } from "../../model/rules/binding.ts";
 import { agentDirectory } from "../../model/session.ts";
-import { isObject } from "../../model/wire.ts";
+import { isObject, updateOf } from "../../model/wire.ts";
 import { AcpConnection, type Frame } from "../../transport/acp/connection.ts";
 import type { LinkHandlers } from "../../transport/system/parent-link.ts";
 import { ignoreRejection } from "../batcher.ts";
@@ -63,6 +64,7 @@ export class Agent implements AdapterPort {
   private exitListener?: (event: { type: "exited"; exit: ProcessExit }) => void;
   private sessionId?: string;
   private chunksHeard = 0;
+  private hasUnboundSubagents = false;
   private exited?: Promise<void>;
 
   constructor(options: AgentOptions) {
@@ -140,12 +142,17 @@ export class Agent implements AdapterPort {
   initialize = async (): Promise<Handshake> => {
     const job = this.launchedFor;
     const { caller, options } = job;
+    const offer = (version: ProtocolVersion) => this.request("initialize", initializeParams(version, job, this.quirks));
+    const guessed = this.quirks;
     const { protocolVersion, agentInfo, agentCapabilities, authMethods, _meta } = await negotiate(
       this.wantedProtocol,
-      (version) => this.request("initialize", initializeParams(version, job)),
+      offer,
     );
     if (protocolVersion < this.wantedProtocol) this.notice("The agent does not speak ACP v2, so v1 is used.");
     this.quirks = quirksOf(caller.argv, agentInfo?.name, agentInfo?.version);
+    // A wrapper hides which agent it starts until that has answered.
+    if (protocolVersion === 1 && this.quirks.waitsForHiddenSubagents && !guessed.waitsForHiddenSubagents)
+      await offer(1).catch(ignoreRejection);
     this.authMethods = Array.isArray(authMethods) ? authMethods : [];
     this.learn({
       name: agentInfo?.name,
@@ -206,6 +213,13 @@ export class Agent implements AdapterPort {
 
   get isPrompting(): boolean {
     return this.connection!.edge.isPrompting;
+  }
+
+  /** Whether the job needs the agent to ask, and this process has subagents that would not. */
+  escapes({ kind, options }: Job): boolean {
+    if (kind !== "prompt" || !this.hasUnboundSubagents || !isRestricted(options.permissions)) return false;
+    const chosen = this.options.journal.state.settings.mode;
+    return this.asksIn(modeForTurn(options.permissions, chosen, this.facts, this.quirks));
   }
 
   closeInput = async (): Promise<void> => {
@@ -291,9 +305,15 @@ export class Agent implements AdapterPort {
     const { journal, signal } = this.options;
     this.chunksHeard++;
     this.traffic.received(frames);
+    if (this.quirks.subagentsKeepMode && !this.asksIn(this.facts.mode))
+      this.hasUnboundSubagents ||= frames.some(({ message }) => updateOf(message)?.sessionUpdate === "subagent_update");
     this.options.onOutput();
     if (!this.connection?.edge.isAwaiting) signal({ type: "activity" });
     if (journal.congested) this.process.pauseUntil(journal.commit());
+  }
+
+  private asksIn(mode: string | undefined): boolean {
+    return this.quirks.askingModes?.some((asking) => asking === mode) ?? false;
   }
 
   notice = (text: string): void => {
