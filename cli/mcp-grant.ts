@@ -7,6 +7,7 @@ import { type Grant, notGranted } from "../gateways/mcp/grant.ts";
 import { AGENTS, canonicalAgentName, DEMO_AGENT } from "../model/agents.ts";
 import { failureOf, usageError } from "../model/errors.ts";
 import type { FlowAgent } from "../model/flow/commands.ts";
+import { denies } from "../model/rules/binding.ts";
 import { isWithin } from "../model/rules/place.ts";
 import { describeAgent } from "./commands/agents.ts";
 import { requireExec } from "./commands/exec.ts";
@@ -56,6 +57,12 @@ export async function grantOf(context: Context): Promise<Grant> {
     requireOneShots: () => requireExec(context),
     async flow(file, name) {
       const launch = await launchFor(context, false);
+      if (denies(launch.options.permissions))
+        throw notGranted(
+          "FLOW_NOT_GRANTED",
+          "This server has permissions that deny, and a flow's own code would not be held by them.",
+          "Use `prompt`.",
+        );
       const agents = { ...launch.agents, ...offer.refusals() };
       const lent = (chosen: string) => {
         const { spelling: _spelling, fromProject, ...agent } = offer.named(chosen, flags.on);

@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Life } from "../../machines/keeper.ts";
 import type { LinkEvent, MemberInput, MemberPort } from "../../machines/member.ts";
@@ -102,7 +103,7 @@ export class FarmLink implements MemberPort, Site {
         host.onError,
         SWEEP_EVERY_MS,
       ),
-      ...(this.farm.kind === "outside" ? [sweepOneShots(bus, host.onError)] : []),
+      ...(this.farm.kind === "outside" ? [sweepOneShots(bus, join(host.home.run, "swept-farm"), host.onError)] : []),
       () => this.rivals.join([]),
     ];
     this.offerChanged();

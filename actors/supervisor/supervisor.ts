@@ -1,4 +1,5 @@
 import { watch } from "node:fs";
+import { join } from "node:path";
 import { type Actor, createActor, toPromise, waitFor } from "xstate";
 import { rootMachine, type RootPort } from "../../machines/root.ts";
 import { AcpbusError, type Failure, messageOf } from "../../model/errors.ts";
@@ -22,6 +23,7 @@ import type { AgentsFor } from "./flows.ts";
 import { listenForWork } from "./hints.ts";
 import { newHost } from "./host.ts";
 import { openLogger } from "./logger.ts";
+import { sweepOneShots } from "./kept-one-shots.ts";
 import { Owners } from "./owners.ts";
 import { Services } from "./services.ts";
 import type { HostSettings, Loan } from "./settings.ts";
@@ -120,11 +122,14 @@ export async function runSupervisor({
     ready.then(() => services.reload()).catch((error) => log.error(messageOf(error))),
   );
 
+  const stopSweeping = sweepOneShots(bus, join(home.run, "swept"), host.onError);
+
   log.info({ version: PRODUCT.version, boot, onDemand }, "supervisor starting");
   const stopped = toPromise(root.start());
   ready.then(onServing, () => log.info("stopped before serving"));
   const { failure = fatal } = await stopped;
   unwatch();
+  stopSweeping();
   withdrawRecord(home);
   await services.close();
   await bus.close();

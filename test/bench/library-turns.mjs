@@ -1,27 +1,24 @@
-// Usage: library-turns.mjs <dist> <agent command> <way> <session> <turns>. Prints the time of each warm turn.
+// Usage: library-turns.mjs <dist> <agent command> <way> <session> <turns> <updates>. Prints the time of each warm turn.
 import { spawn } from "node:child_process";
 import { createInterface } from "node:readline";
 
-const [dist, agent, way, name, turns] = process.argv.slice(2);
-const cwd = process.cwd();
+const [dist, agent, way, name, turns, updates] = process.argv.slice(2);
+const [cwd, cli, stdio] = [process.cwd(), `${dist}/acpbus.cjs`, ["pipe", "pipe", "inherit"]];
+const streamed = Array.from({ length: Number(updates) }, (_, index) => `${index}\n`).join("");
 
 const ways = {
   /** The agent's own time, with no client to speak of. */
-  async direct() {
-    const child = spawn(agent, { shell: true, stdio: ["pipe", "pipe", "inherit"] });
-    const lines = createInterface({ input: child.stdout })[Symbol.asyncIterator]();
-    async function call(method, params) {
-      child.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", id: 1, method, params })}\n`);
-      for (let text = ""; ;) {
-        const message = JSON.parse((await lines.next()).value);
-        if (message.result) return { ...message.result, text };
-        text += message.params.update.content.text;
-      }
-    }
-    await call("initialize", { protocolVersion: 1 });
-    const { sessionId } = await call("session/new", { cwd, mcpServers: [] });
-    const ask = async (text) => (await call("session/prompt", { sessionId, prompt: [{ type: "text", text }] })).text;
-    return { ask, close: () => child.stdin.end() };
+  direct: () => overAcp(spawn(agent, { shell: true, stdio })),
+  serve: () => overAcp(spawn(process.execPath, [cli, "--agent", agent, "serve", "-s", name], { stdio })),
+  async mcp() {
+    const { Client } = await import("@modelcontextprotocol/client");
+    const { StdioClientTransport } = await import("@modelcontextprotocol/client/stdio");
+    const client = new Client({ name: "bench", version: "1" });
+    await client.connect(
+      new StdioClientTransport({ command: process.execPath, args: [cli, "--agent", agent, "mcp"], env: process.env }),
+    );
+    const prompt = (text) => client.callTool({ name: "prompt", arguments: { agent: "custom", session: name, text } });
+    return { ask: async (text) => (await prompt(text)).structuredContent.text, close: () => client.close() };
   },
   async client() {
     const client = await (await import(`${dist}/index.js`)).connect();
@@ -31,6 +28,25 @@ const ways = {
   shared: () => throughRuntime("createSharedAcpRuntime"),
   "in-process": () => throughRuntime("createAcpRuntime"),
 };
+
+async function overAcp(child) {
+  const lines = createInterface({ input: child.stdout })[Symbol.asyncIterator]();
+  async function call(method, params) {
+    child.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", id: 1, method, params })}\n`);
+    for (let text = ""; ;) {
+      const { result, error, params } = JSON.parse((await lines.next()).value);
+      if (error) throw new Error(error.message);
+      if (result) return { ...result, text };
+      if (params.update.sessionUpdate === "agent_message_chunk") text += params.update.content.text;
+    }
+  }
+  await call("initialize", { protocolVersion: 1 });
+  const { sessionId } = await call("session/new", { cwd, mcpServers: [] });
+  const ask = async (text) => (await call("session/prompt", { sessionId, prompt: [{ type: "text", text }] })).text;
+  // A session that is joined is replayed first.
+  await ask("echo ready");
+  return { ask, close: () => child.stdin.end() };
+}
 
 async function throughRuntime(factory) {
   const library = await import(`${dist}/runtime.js`);
@@ -54,9 +70,10 @@ const { ask, close } = await ways[way]();
 const times = [];
 for (let turn = 0; turn < Number(turns); turn++) {
   const started = performance.now();
-  const reply = await ask(`echo turn ${turn}`);
+  const reply = await ask(streamed ? `stream ${updates}` : `echo turn ${turn}`);
   times.push(performance.now() - started);
-  if (reply !== `turn ${turn}`) throw new Error(`Turn ${turn} was answered with ${JSON.stringify(reply)}`);
+  if (reply !== (streamed || `turn ${turn}`))
+    throw new Error(`Turn ${turn} was answered with ${JSON.stringify(reply.slice(0, 200))}`);
 }
 await close();
 console.log(JSON.stringify(times));

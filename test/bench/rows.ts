@@ -198,7 +198,8 @@ async function cancelRunningTurn(sandbox: Sandbox, round: number): Promise<numbe
   return printed(cancel, "cancel requested\n");
 }
 
-const numberedLines = (count: number): string => Array.from({ length: count }, (_, index) => `${index}\n`).join("");
+export const numberedLines = (count: number): string =>
+  Array.from({ length: count }, (_, index) => `${index}\n`).join("");
 
 /** The command's time, provided that this is exactly what it printed. */
 export function printed({ ms, stdout }: Timed, expected: string): number {

@@ -8,6 +8,7 @@ import { installNode24, installTool, pinnedPackages, repoRoot } from "../support
 import { acpbusClient, acpxClient } from "./clients.ts";
 import { farmStudies } from "./farm.ts";
 import { flowRows, flowStudies } from "./flows.ts";
+import { gatewayStudies } from "./gateways.ts";
 import { measure } from "./measure.ts";
 import { timeProcess } from "./processes.ts";
 import { machineLine, replaceResults, studyHead, studyLine, tableHead, tableLines } from "./report.ts";
@@ -26,7 +27,7 @@ const { values: options } = parseArgs({
 });
 
 const rows = [...sessionRows, ...flowRows];
-const studies = [...hostStudies, ...flowStudies, ...farmStudies];
+const studies = [...hostStudies, ...gatewayStudies, ...flowStudies, ...farmStudies];
 const isSelected = ({ work }: { work: string }) => work.toLowerCase().includes(options.only?.toLowerCase() ?? "");
 const selectedRows = rows.filter((row) => isSelected(row) && !(row.fixtureOnly && options.agent));
 const selectedStudies = options.agent ? [] : studies.filter(isSelected);

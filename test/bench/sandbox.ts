@@ -19,7 +19,7 @@ export class Sandbox {
   readonly sessions = new Set<string>();
   /** Home and project in one. */
   readonly folder: string;
-  private readonly env: NodeJS.ProcessEnv;
+  readonly env: NodeJS.ProcessEnv;
   private cleaningUp = false;
 
   constructor(

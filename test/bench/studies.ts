@@ -126,7 +126,7 @@ export const studies: Study[] = [
   },
 ];
 
-async function slowdown(
+export async function slowdown(
   small: Sandbox,
   large: Sandbox,
   sample: (sandbox: Sandbox) => Promise<number>,
@@ -140,7 +140,14 @@ async function slowdown(
 }
 
 /** The median time of a turn. */
-async function libraryTurns(sandbox: Sandbox, way: string, turns: number): Promise<number> {
-  const args = [dirname(sandbox.client.script), sandbox.setup.agentCommand, way, SESSION, String(turns)];
+export async function libraryTurns(sandbox: Sandbox, way: string, turns: number, updates = 0): Promise<number> {
+  const args = [
+    dirname(sandbox.client.script),
+    sandbox.setup.agentCommand,
+    way,
+    SESSION,
+    String(turns),
+    String(updates),
+  ];
   return median(JSON.parse((await sandbox.node(join(import.meta.dirname, "library-turns.mjs"), ...args)).stdout));
 }
