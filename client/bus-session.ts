@@ -1,9 +1,10 @@
 import type { Channel, Feed } from "../model/channel.ts";
 import { type Command, isBeyondFirstRelease, isWork, type Work } from "../model/commands.ts";
 import type { Child } from "../model/delegation.ts";
+import type { LogRecord } from "../model/events.ts";
 import { isFarmHome, isPool, sessionKey } from "../model/homes.ts";
 import { DEFAULT_QUEUE_DEPTH } from "../model/limits.ts";
-import { type Activity, activityOf, type SessionState, type WorktreeFate } from "../model/session.ts";
+import { type Activity, activityOf, foldRecord, type SessionState, type WorktreeFate } from "../model/session.ts";
 import { LogFollower } from "../transport/bus/follow.ts";
 import { Inbox, type InboxEntry, type PackedCommand, urgent } from "../transport/bus/inbox.ts";
 import { subjects } from "../transport/bus/subjects.ts";
@@ -22,7 +23,7 @@ export class BusSession implements Channel {
   readonly key: string;
   readonly isShared: boolean;
   readonly connection: Connection;
-  /** As of the lookup, or the last `refresh`. */
+  /** As of the lookup, the last `refresh`, or the last record that was followed. */
   state: SessionState;
   queueLimit = DEFAULT_QUEUE_DEPTH;
   private readonly inbox: Inbox;
@@ -55,6 +56,14 @@ export class BusSession implements Channel {
     return this.state;
   }
 
+  /** Like `refresh`, in one read for a caller that has been following the log. */
+  async catchUp(): Promise<SessionState> {
+    const { state } = await this.connection.index.catchUp(this.state);
+    if (state.seq > this.state.seq) this.state = state;
+    this.seen = Math.max(this.seen, state.seq);
+    return this.state;
+  }
+
   send(requestId: string, command: Command, waits = false): Promise<void> {
     if (!isWork(command) || !command.options.parent) return this.store(requestId, command);
     return storeAsChild(command.options, this.asChild(requestId, waits), (options) =>
@@ -70,6 +79,15 @@ export class BusSession implements Channel {
   async waitFor(requestId: string): Promise<Request | undefined> {
     if (parentLink() && !(await this.hasEnded(requestId))) await awaitAsChild(this.asChild(requestId, true));
     return this.attach(requestId);
+  }
+
+  /** Keeps `state` up with the records, where they join on to it. */
+  private async *folding(records: AsyncIterable<LogRecord>, after: number): AsyncGenerator<LogRecord> {
+    const joins = after <= this.state.seq;
+    for await (const record of records) {
+      if (joins && record.seq > this.state.seq) this.state = foldRecord(this.state, record);
+      yield record;
+    }
   }
 
   private asChild(requestId: string, waits: boolean): Child {
@@ -98,7 +116,8 @@ export class BusSession implements Channel {
   /** From `after` on; without it, what is written from now on. */
   follow(after?: number): Feed {
     const { connection } = this;
-    const follower = new LogFollower(connection.bus, this.key, after ?? this.seen, {
+    const from = after ?? this.seen;
+    const follower = new LogFollower(connection.bus, this.key, from, {
       live: after === undefined,
       onQuiet: () => this.nudge(),
     });
@@ -106,7 +125,7 @@ export class BusSession implements Channel {
     connection.waiting++;
     this.feeds++;
     return {
-      [Symbol.asyncIterator]: () => follower[Symbol.asyncIterator](),
+      [Symbol.asyncIterator]: () => this.folding(follower, from),
       close: () => {
         if (!open) return;
         open = false;

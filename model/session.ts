@@ -171,6 +171,7 @@ function changeFor(
     case "session.renamed":
       return { spec: { ...state.spec, name: event.name } };
     case "session.closed":
+    case "session.pruned":
       return { closedAt: state.closedAt ?? at };
     case "owner.claimed":
       return { owner: event.owner, lastHost: event.owner.host, ownerFailure: undefined, agent: undefined };

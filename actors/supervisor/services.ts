@@ -37,7 +37,6 @@ export class Services {
   private link?: { offerChanged(): void };
   private hub?: HubOffice;
   private exporter?: { address: string; server: Server };
-  private stopSweeping?: () => void;
 
   constructor(host: Host, owners: Owners, server: EmbeddedServer, load: Services["load"]) {
     [this.host, this.owners, this.server, this.load] = [host, owners, server, load];
@@ -93,7 +92,6 @@ export class Services {
   }
 
   async close(): Promise<void> {
-    this.stopSweeping?.();
     this.exporter?.server.close();
     await this.host.spares.keep(undefined);
   }
@@ -128,8 +126,6 @@ export class Services {
     }
     if (!farm) this.farmFailure = undefined;
     await host.spares.keep(farm && offered);
-    if (farm?.kind === "hub" || webhooks.length > 0)
-      this.stopSweeping ??= (await import("./kept-one-shots.ts")).sweepOneShots(host.bus, host.onError);
     await this.exportMetrics();
   }
 

@@ -74,10 +74,8 @@ export class SessionPrompts {
   private async stillOpen(key: string, name: string | undefined): Promise<BusSession | undefined> {
     const session = this.known.get(key);
     if (!session) return undefined;
-    const before = session.state;
-    // A session that is gone keeps the state that it had.
-    const state = await session.refresh();
-    return state !== before && isOpen(state) && state.spec.name === name ? session : undefined;
+    const state = await session.catchUp();
+    return isOpen(state) && state.spec.name === name ? session : undefined;
   }
 }
 

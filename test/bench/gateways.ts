@@ -96,7 +96,8 @@ export const gatewayStudies: Study[] = [
             .split(" ")
             .slice(13, 15)
             .reduce((sum, n) => sum + Number(n), 0);
-        await sleep(IDLE_MS);
+        // V8 first gives back the memory of the scan.
+        await sleep(2 * IDLE_MS);
         const before = ticks();
         await sleep(IDLE_MS);
         const share = (100 * (ticks() - before) * MS_IN_TICK) / IDLE_MS;
