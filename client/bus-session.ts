@@ -51,7 +51,7 @@ export class BusSession implements Channel {
 
   async refresh(): Promise<SessionState> {
     const [state] = await Promise.all([this.connection.index.state(this.key), this.connection.refresh()]);
-    this.state = state ?? this.state;
+    if (state && state.seq >= this.state.seq) this.state = state;
     this.seen = Math.max(this.seen, this.state.seq);
     return this.state;
   }

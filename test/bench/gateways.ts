@@ -11,7 +11,7 @@ import { libraryTurns, slowdown, type Study } from "./studies.ts";
 
 const UPDATES = 100_000;
 const [FOLDERS, FILES_IN_EACH] = [5000, 10];
-const IDLE_MS = 10_000;
+const IDLE_MS = 2000;
 const MS_IN_TICK = 10;
 
 const samples = async (count: number, sample: () => Promise<number>) => {
@@ -96,11 +96,12 @@ export const gatewayStudies: Study[] = [
             .split(" ")
             .slice(13, 15)
             .reduce((sum, n) => sum + Number(n), 0);
-        // V8 first gives back the memory of the scan.
-        await sleep(2 * IDLE_MS);
-        const before = ticks();
-        await sleep(IDLE_MS);
-        const share = (100 * (ticks() - before) * MS_IN_TICK) / IDLE_MS;
+        // A median, since V8 gives back the memory of the scan at some point.
+        const share = await samples(7, async () => {
+          const before = ticks();
+          await sleep(IDLE_MS);
+          return (100 * (ticks() - before) * MS_IN_TICK) / IDLE_MS;
+        });
         writeFileSync(join(tree, "package-0", "part-0", "0.ts"), "changed");
         await ran(2);
         return [
