@@ -6,20 +6,22 @@ import { repoRoot } from "../support/tools.ts";
 import { ADDED_CAPABILITIES, ADDED_KEYS, PROBES } from "./differences.ts";
 import { observe } from "./observe.ts";
 import { playBoth } from "./play.ts";
+import { isLive } from "./recorded.ts";
 import { FILES, SCENES } from "./script.ts";
 
-// acpx spends much of its time asleep, so scenes overlap. Each then takes longer than it would alone.
-const overlapping = { concurrent: true, timeout: 300_000 };
+// acpx spends much of its time asleep, so its scenes overlap. Each then takes longer than it would alone.
+const overlapping = { concurrent: isLive, timeout: 300_000 };
 
 test.for(Object.keys(SCENES))("acpx and acpbus agree on %s", overlapping, async (scene, { expect }) => {
-  const { acpx, acpbus } = await playBoth((stage) => playScene(stage, SCENES[scene]));
+  const { acpx, acpbus } = await playBoth(`scene ${scene}`, (stage) => playScene(stage, SCENES[scene]));
+  expect(acpbus).toHaveLength(acpx.length);
   for (const [index, theirs] of acpx.entries())
     expect.soft(withoutAddedKeys(acpbus[index]), theirs.line).toEqual(theirs);
 });
 
 test.for(PROBES)("each declared difference in $about really occurs", overlapping, async (probe, { expect, skip }) => {
   skip("terminal-questions" in probe.differences && !hasTerminal);
-  const { acpx, acpbus } = await playBoth(probe.play);
+  const { acpx, acpbus } = await playBoth(`probe ${probe.about}`, probe.play);
   expect(Object.keys(acpbus).sort()).toEqual(Object.keys(probe.differences).sort());
   for (const [id, declared] of Object.entries(probe.differences)) {
     expect.soft({ acpx: acpx[id], acpbus: acpbus[id] }, id).toEqual(declared);

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { expect } from "vitest";
 import { readJson } from "../flows/support.ts";
 import { test } from "./acpx.ts";
+import { recorded } from "./recorded.ts";
 
 const flow = (definition) =>
   `import { acp, action, checkpoint, compute, decision, decisionEdge, defineFlow, extractJsonObject, shell } from "acpx/flows";
@@ -79,11 +80,17 @@ test("a flow of every kind of node gives the same outputs, and a run directory o
     "--input-json",
     '{"who":"teal"}',
   ];
-  const [theirs, ours] = (await Promise.all([acpx(args), box.run(args)])).map(({ stdout }) => {
+  const read = ({ stdout }) => {
     const { runId, runDir, sessionBindings, ...result } = JSON.parse(stdout);
     const bindings = Object.values(sessionBindings).map((binding) => [binding.handle, keysOf(binding)]);
-    return { ...result, runId: settled(runId), bindings, ...leftIn(runDir) };
-  });
+    return JSON.parse(
+      JSON.stringify({ ...result, runId: settled(runId), bindings, ...leftIn(runDir) }).replaceAll(box.root, "ROOT"),
+    );
+  };
+  const [theirs, ours] = [
+    await recorded("flow of every node", async () => read(await acpx(args))),
+    read(await box.run(args)),
+  ];
   expect(theirs).toMatchObject({ status: "waiting", outputs: { same: "teal", apart: "(nothing)" } });
   expect(ours).toEqual(theirs);
 });
@@ -106,12 +113,13 @@ test("text, quiet output and exit codes are the same", async ({ box, acpx }) => 
       ),
     ],
   ];
-  for (const [exit, format, source] of cases) {
+  for (const [index, [exit, format, source]] of cases.entries()) {
     const args = ["--deny-all", "--format", format, "flow", "run", box.write("one.flow.ts", source)];
-    const [theirs, ours] = (await Promise.all([acpx(args), box.run(args)])).map(({ code, stdout }) => [
-      code,
-      settled(stdout),
-    ]);
+    const read = ({ code, stdout }) => [code, settled(stdout).replaceAll(box.root, "ROOT")];
+    const [theirs, ours] = [
+      await recorded(`flow ${index}`, async () => read(await acpx(args))),
+      read(await box.run(args)),
+    ];
     expect.soft(theirs[0], source).toBe(exit);
     expect.soft(ours, source).toEqual(theirs);
   }

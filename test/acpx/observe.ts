@@ -1,4 +1,5 @@
 // Reduces a command's result to what a script can rely on: its exit code, its JSON's keys and its plain output.
+import { joinCommandLine } from "../../model/command-line.ts";
 import { lines } from "../support/sandbox.ts";
 
 /** The values under these keys are the same in both tools. Others are ids, times, sizes or wording. */
@@ -14,6 +15,7 @@ const UNSTABLE = /^lastAgent(Exit|Disconnect)/;
 export function observe(stage, line, { code, stdout, stderr }) {
   const plain = (text) =>
     text
+      .replaceAll(joinCommandLine(stage.agentCommand), "<agent>")
       .replaceAll(stage.root, "<root>")
       .replaceAll(/\bfixture-\d+-\w+|(?<!":)\b[0-9a-f]{16}\b|\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b/g, "<id>")
       .replaceAll(/\d{4}-\d\d-\d\dT[\d:.]+Z/g, "<time>");

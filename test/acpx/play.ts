@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { Sandbox, shellWords } from "../support/sandbox.ts";
 import { acpxCommand, compileCache, endAcpx, eventually } from "./acpx.ts";
+import { recorded } from "./recorded.ts";
 
 class Stage extends Sandbox {
   constructor(tool) {
@@ -31,19 +32,16 @@ class Stage extends Sandbox {
   }
 }
 
+async function play(tool, act) {
+  const stage = new Stage(tool);
+  try {
+    return await act(stage);
+  } finally {
+    await endAcpx(stage).finally(() => stage.dispose());
+  }
+}
+
 /** Gives `{ acpx, acpbus }`: what `act` returned for each. */
-export async function playBoth(act) {
-  const played = await Promise.allSettled(
-    ["acpx", "acpbus"].map(async (tool) => {
-      const stage = new Stage(tool);
-      try {
-        return [tool, await act(stage)];
-      } finally {
-        await endAcpx(stage).finally(() => stage.dispose());
-      }
-    }),
-  );
-  const failure = played.find(({ status }) => status === "rejected");
-  if (failure) throw failure.reason;
-  return Object.fromEntries(played.map(({ value }) => value));
+export async function playBoth(name, act) {
+  return { acpx: await recorded(name, () => play("acpx", act)), acpbus: await play("acpbus", act) };
 }

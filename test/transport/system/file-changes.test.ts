@@ -92,6 +92,8 @@ test("ignored folders are not entered, until a rule here, above or in a worktree
     write(file);
     write(`w/p/${name}/a.ts`, "1");
     expect(await seen()).toEqual([`added ${name}/a.ts`]);
+    // The folder may have been entered in the middle of that write, whose end is then a change of its own.
+    await seen();
   }
   write("w/p/one/a.ts", "2");
   write("w/p/.gitignore", "one\n");
