@@ -69,7 +69,7 @@ export class Delegations implements LinkHandlers {
 
   adopt: LinkHandlers["adopt"] = async ({ child, parent: named }, stored) => {
     const { job } = this.parent.turn();
-    const { requestId, waits } = child;
+    const { requestId, waits, isPrompt } = child;
     const parent = named ?? job.requestId;
     this.requireGoing(parent);
     const waiting = waits && parent === job.requestId ? [...(job.options.parent?.waiting ?? []), parent] : [];
@@ -77,7 +77,7 @@ export class Delegations implements LinkHandlers {
     const isOwn = this.open.get(requestId)?.isOwn ?? named !== undefined;
     const logged = this.parent
       .journal()
-      .commit({ type: "turn.delegated", requestId: parent, child: requestId, waits, isOwn });
+      .commit({ type: "turn.delegated", requestId: parent, child: requestId, waits, isOwn, isPrompt });
     if (!this.open.has(requestId)) this.follow(child, parent, isOwn, stored);
     // It is logged first, so that of two turns that prompt each other at once, at least one sees the other.
     await logged;

@@ -20,6 +20,7 @@ const ROLES = [
   "remote-agent",
   "mcp",
   "serve",
+  "ui",
   "sessions",
   "status",
   "--help",

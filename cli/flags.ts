@@ -134,6 +134,9 @@ export const COMMAND_FLAGS = {
   "to-cwd": { value: "<dir>", help: "The directory that it is continued in" },
   glob: { value: "<pattern>", repeatable: true, help: "Run again when a file that matches changes" },
   debounce: { value: "<ms>", help: "Wait until files have been still for this long" },
+  port: { value: "<port>", help: "Listen on this port of 127.0.0.1 (default: a free one)" },
+  "no-open": { help: "Only print the address" },
+  "read-only": { help: "Let nothing be changed from the page" },
   "on-demand": { help: "Log only to the file, and exit when idle" },
 } as const satisfies Record<string, Flag>;
 

@@ -24,14 +24,12 @@ export async function pendingApprovals(connection: Connection): Promise<Approval
   const { bus, index } = connection;
   // A running turn is still in its inbox, so no other session needs to be looked at.
   const busy = await Promise.all([...(await busySessions(bus))].map((key) => index.state(key)));
-  const approvals: Approval[] = [];
-  for (const state of busy) {
-    const session = state && new BusSession(connection, state);
-    if (session?.activity !== "asking") continue;
-    for (const id of Object.keys(session.state.openTurn!.questions!))
-      approvals.push(...(await approvalOf(session, id)));
-  }
-  return approvals;
+  return (await Promise.all(busy.map((state) => (state ? approvalsOf(new BusSession(connection, state)) : [])))).flat();
+}
+
+export async function approvalsOf(session: BusSession): Promise<Approval[]> {
+  const ids = session.activity === "asking" ? Object.keys(session.state.openTurn!.questions!) : [];
+  return (await Promise.all(ids.map((id) => approvalOf(session, id)))).flat();
 }
 
 async function approvalOf({ connection, key, state }: BusSession, id: string): Promise<[Approval] | []> {

@@ -4,6 +4,7 @@ import type { Child } from "../model/delegation.ts";
 import { isFarmHome, isPool, sessionKey } from "../model/homes.ts";
 import { DEFAULT_QUEUE_DEPTH } from "../model/limits.ts";
 import { type Activity, activityOf, type SessionState, type WorktreeFate } from "../model/session.ts";
+import { promptText } from "../model/transcript.ts";
 import { LogFollower } from "../transport/bus/follow.ts";
 import { Inbox, type InboxEntry, type PackedCommand, urgent } from "../transport/bus/inbox.ts";
 import { subjects } from "../transport/bus/subjects.ts";
@@ -15,6 +16,7 @@ import { SharedFeed } from "./shared-feed.ts";
 
 /** With this many places left, callers that race for them are put in order by compare-and-set. */
 const CONTESTED_PLACES = 1000;
+export const PREVIEW_CHARS = 200;
 
 /** One session on the bus, as a client sees it. */
 export class BusSession implements Channel {
@@ -57,8 +59,10 @@ export class BusSession implements Channel {
 
   send(requestId: string, command: Command, waits = false): Promise<void> {
     if (!isWork(command) || !command.options.parent) return this.store(requestId, command);
-    return storeAsChild(command.options, this.asChild(requestId, waits), (options) =>
-      this.store(requestId, { ...command, options }),
+    return storeAsChild(
+      command.options,
+      { ...this.asChild(requestId, waits), isPrompt: command.kind === "prompt" },
+      (options) => this.store(requestId, { ...command, options }),
     );
   }
 
@@ -124,18 +128,24 @@ export class BusSession implements Channel {
 
   /** Finds a queued, running or ended turn, to follow it from its start. */
   async attach(requestId: string): Promise<Request | undefined> {
+    const firstSeq = await this.startOf(requestId);
+    return firstSeq === undefined ? undefined : new Request(this, requestId, this.follow(firstSeq - 1));
+  }
+
+  /** Where in the log it begins, or will. */
+  async startOf(requestId: string): Promise<number | undefined> {
     const { index } = this.connection;
     // The summary is read first: every turn that ended at or before it is indexed, and any other ends after it.
     const summary = (await index.summary(this.key)) ?? this.state;
     const ended = () => index.turn(this.key, requestId);
-    const firstSeq =
+    return (
       (summary.lastTurn?.requestId === requestId || summary.openTurn?.steered?.includes(requestId)
         ? summary.lastTurn?.firstSeq
         : undefined) ??
       (await ended()) ??
       // An entry leaves the inbox only once its turn is indexed.
-      ((await this.findEntry((entry) => entry.requestId === requestId)) ? summary.seq + 1 : await ended());
-    return firstSeq === undefined ? undefined : new Request(this, requestId, this.follow(firstSeq - 1));
+      ((await this.findEntry((entry) => entry.requestId === requestId)) ? summary.seq + 1 : await ended())
+    );
   }
 
   /** For a request that may not have been sent yet. If it has begun, it is followed from its start. */
@@ -176,10 +186,15 @@ export class BusSession implements Channel {
   }
 
   /** The prompts that are waiting, oldest first. */
-  async *queued(): AsyncGenerator<InboxEntry> {
+  async waiting(limit = Infinity): Promise<{ requestId: string; queuedAt: number; text: string }[]> {
+    const rows = [];
     for await (const page of this.inbox.read()) {
-      yield* page.filter((entry) => entry.kind === "prompt" && !this.isUnderway(entry));
+      for (const { requestId, at, command } of page.filter((entry) => !this.isUnderway(entry))) {
+        const text = command?.kind === "prompt" ? promptText(command.prompt) : "(a large prompt)";
+        if (rows.push({ requestId, queuedAt: at, text: text.slice(0, PREVIEW_CHARS + 1) }) >= limit) return rows;
+      }
     }
+    return rows;
   }
 
   private tethered(work: Work): Work {

@@ -31,6 +31,8 @@ export interface Connection {
   isLive(boot: string): boolean;
   /** The name of the host or pool, on a farm. */
   nameOf(home: string): string | undefined;
+  /** Whether its sessions are this host's own, which take the caller's command and environment. */
+  isOwnHome(home: string): Promise<boolean>;
   /** Throws the refusal that remote work would meet. With `now`, also if no host is up to run it. */
   requireOffer(home: string, wanted: Wanted, options?: { now: boolean }): Promise<void>;
   /** Refuses a prompt that the store has no room for. What is already queued is not affected. */

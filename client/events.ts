@@ -139,7 +139,7 @@ async function* share(
 }
 
 /** A supervisor that has a subscriber is not idle. */
-async function keepServed(connection: Connection): Promise<void> {
+export async function keepServed(connection: Connection): Promise<void> {
   await connection.ensureServed();
   if (connection instanceof LocalConnection) connection.greet();
 }

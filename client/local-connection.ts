@@ -55,6 +55,7 @@ export class LocalConnection implements Connection {
   isLive = (boot: string): boolean => boot === this.record.boot;
   /** A farm that has been closed leaves its sessions in the store. */
   nameOf = (home: string): string | undefined => (isFarmHome(home) ? home : undefined);
+  isOwnHome = async (home: string): Promise<boolean> => !isFarmHome(home);
   async requireOffer(): Promise<void> {}
 
   async requireRoom(bytes: number): Promise<void> {

@@ -33,6 +33,8 @@ export interface KeeperContext extends KeeperInput {
   life?: Life;
   restarts: number;
   exit: Exit;
+  /** Of the latest life that crashed. */
+  lastFailure?: Failure;
   stopRequested: boolean;
 }
 
@@ -102,6 +104,7 @@ export const keeperMachine = setup({
       on: { stop: { actions: assign({ stopRequested: true }) } },
     },
     backingOff: {
+      entry: assign({ lastFailure: ({ context }) => context.exit.failure }),
       after: { backoff: { target: "preparing", actions: assign({ restarts: ({ context }) => context.restarts + 1 }) } },
       on: { stop: "ended" },
     },

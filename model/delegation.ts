@@ -42,6 +42,7 @@ export interface Child {
   requestId: string;
   /** Its sender waits for it. */
   waits: boolean;
+  isPrompt?: boolean;
   /** Of its session. */
   key?: string;
   /** The state folder and bus that its sender used. */

@@ -97,7 +97,7 @@ export type LogEvent =
   | { type: "turn.steered"; requestId: string; taken: boolean }
   | { type: "turn.ended"; requestId: string; outcome: Outcome }
   /** `isOwn`: the turn sent it, as opposed to only waiting for it. */
-  | { type: "turn.delegated"; requestId: string; child: string; waits: boolean; isOwn: boolean }
+  | { type: "turn.delegated"; requestId: string; child: string; waits: boolean; isOwn: boolean; isPrompt?: boolean }
   | { type: "delegation.ended"; child: string; spent?: UsageTotals }
   | { type: "command.ended"; requestId: string; outcome: Outcome }
   | { type: "permission.asked"; requestId: string; question: PermissionQuestion }

@@ -9,7 +9,9 @@ import { hostHome, isFarmHome, isPool } from "../../model/homes.ts";
 import { PRODUCT } from "../../model/product.ts";
 import type { SessionSpec } from "../../model/session.ts";
 import type { Bus } from "../../transport/bus/bus.ts";
+import { encode } from "../../transport/bus/codec.ts";
 import { takeCensus } from "../../transport/bus/hosts.ts";
+import { subjects } from "../../transport/bus/subjects.ts";
 import { farmBus } from "../../transport/farm/farm-bus.ts";
 import type { Farm } from "../../transport/farm/membership.ts";
 import { hasDiskRoom } from "../../transport/system/home.ts";
@@ -25,6 +27,9 @@ import { Pulses } from "./pulses.ts";
 
 const SWEEP_EVERY_MS = 10_000;
 const TROUBLE_LOG_MS = 30_000;
+const SHOW_EVERY_MS = 100;
+/** So many fit one message. */
+const SHOWN_ACTORS = 600;
 
 /** This host on a farm's bus: the member machine's effects, and the site of the sessions that it owns there. */
 export class FarmLink implements MemberPort, Site {
@@ -38,6 +43,7 @@ export class FarmLink implements MemberPort, Site {
   private readonly pulses: Pulses;
   private clockOffset = 0;
   private phase: "joining" | "serving" | "leaving" | "gone" = "joining";
+  private lastShown = -Infinity;
   private lastTrouble = -Infinity;
 
   constructor(host: Host, owners: Owners, farm: Farm) {
@@ -103,6 +109,7 @@ export class FarmLink implements MemberPort, Site {
         SWEEP_EVERY_MS,
       ),
       ...(this.farm.kind === "outside" ? [sweepOneShots(bus, host.onError)] : []),
+      bus.subscribe({ subject: subjects.rollCall, onMessage: () => this.showActors() }),
       () => this.rivals.join([]),
     ];
     this.offerChanged();
@@ -141,6 +148,17 @@ export class FarmLink implements MemberPort, Site {
 
   private tellOwners(type: "drain" | "suspend" | "resume" | "stop", matches: (key: string) => boolean): void {
     for (const key of this.host.owned.filter(matches)) this.host.send({ type: "tellOwner", key, event: { type } });
+  }
+
+  /** The host's own sessions, flows and webhooks are not the farm's to see. */
+  private showActors(): void {
+    if (performance.now() - this.lastShown < SHOW_EVERY_MS) return;
+    this.lastShown = performance.now();
+    const tree = this.host.actors();
+    const children = tree.children
+      .filter(({ id }) => isFarmHome(id) || id.startsWith("member-"))
+      .slice(0, SHOWN_ACTORS);
+    this.bus.hint(subjects.actors(this.home), encode({ ...tree, children }));
   }
 
   private presence(): Presence {

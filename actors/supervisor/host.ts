@@ -7,6 +7,7 @@ import type { Bus } from "../../transport/bus/bus.ts";
 import type { Home } from "../../transport/system/home.ts";
 import type { Nursery } from "../../transport/system/nursery.ts";
 import { Spares } from "../agent/spares.ts";
+import { actorTree } from "./actor-tree.ts";
 import { Metrics } from "./metrics.ts";
 import type { HostSettings } from "./settings.ts";
 import { Slots } from "./slots.ts";
@@ -39,6 +40,7 @@ export function newHost(parts: HostParts, root: () => Actor<typeof rootMachine>)
     metrics: new Metrics(),
     onError,
     send: (event: RootEvent): void => root().send(event),
+    actors: () => actorTree(root()),
     owns: (key: string): boolean => root().getSnapshot().context.owners.has(key),
     get owned(): string[] {
       return [...root().getSnapshot().context.owners];

@@ -15,7 +15,6 @@ import { Nursery } from "../../transport/system/nursery.ts";
 import { identify } from "../../transport/system/process-table.ts";
 import { randomId } from "../../transport/system/random.ts";
 import type { ReachChild } from "../delegations.ts";
-import { actorTree } from "./actor-tree.ts";
 import { answerCommands } from "./control.ts";
 import { EmbeddedServer } from "./embedded-server.ts";
 import type { AgentsFor } from "./flows.ts";
@@ -114,7 +113,11 @@ export async function runSupervisor({
   const root: Actor<typeof rootMachine> = createActor(rootMachine, { input: { port, idleMs } });
   const serving = waitFor(root, (snapshot) => snapshot.matches("serving"));
   const ready = serving.then(() => services.start().catch(host.onError));
-  answerCommands(host, services, ready, () => ({ ...actorTree(root), farm: services.farmState }));
+  answerCommands(host, services, ready, () => ({
+    ...host.actors(),
+    farm: services.farmState,
+    host: { name: host.settings.name, load: host.slots.load },
+  }));
   for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) process.on(signal, () => root.send({ type: "stop" }));
   const unwatch = watchConfig(home, () =>
     ready.then(() => services.reload()).catch((error) => log.error(messageOf(error))),

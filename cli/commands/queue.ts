@@ -1,14 +1,12 @@
-import type { BusSession } from "../../client/bus-session.ts";
+import { type BusSession, PREVIEW_CHARS } from "../../client/bus-session.ts";
 import { usageError } from "../../model/errors.ts";
 import { isoTime } from "../../model/time.ts";
-import { promptText } from "../../model/transcript.ts";
 import type { Context } from "../context.ts";
 import { nearestSession } from "../find-session.ts";
 import { clipped } from "../render/inert.ts";
 import { table } from "../render/table.ts";
 import { sessionOfRequest } from "./prompt.ts";
 
-const PREVIEW_CHARS = 200;
 const CANCELS_AT_ONCE = 100;
 
 export async function list(context: Context): Promise<void> {
@@ -46,10 +44,9 @@ export async function drop(context: Context): Promise<number> {
 }
 
 async function waitingIn(session: BusSession) {
-  const rows = [];
-  for await (const { requestId, at, command } of session.queued()) {
-    const text = command?.kind === "prompt" ? clipped(promptText(command.prompt), PREVIEW_CHARS) : "(a large prompt)";
-    rows.push({ requestId, queuedAt: isoTime(at), text });
-  }
-  return rows;
+  return (await session.waiting()).map(({ requestId, queuedAt, text }) => ({
+    requestId,
+    queuedAt: isoTime(queuedAt),
+    text: clipped(text, PREVIEW_CHARS),
+  }));
 }

@@ -1,10 +1,9 @@
 import { existsSync, readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
+import { ownActors } from "../../client/actors.ts";
 import { LocalConnection } from "../../client/local-connection.ts";
 import { AcpbusError, failureOf, messageOf, runtimeError } from "../../model/errors.ts";
 import type { ActorNode } from "../../model/supervision.ts";
-import { decode } from "../../transport/bus/codec.ts";
-import { subjects } from "../../transport/bus/subjects.ts";
 import { liveRecord, markStopped, readBoot, readRecord } from "../../transport/server/record.ts";
 import { isRunning, signalProcess } from "../../transport/system/process-table.ts";
 import { numberFlag } from "../arguments.ts";
@@ -37,10 +36,7 @@ export async function status(context: Context): Promise<void> {
     });
   }
   const connection = await LocalConnection.open();
-  const reply = await connection.bus.retry(({ nats }) =>
-    nats.request(subjects.supervisor(connection.record.host, "tree"), undefined, { timeout: 5000 }),
-  );
-  const { farm, ...actors } = decode<ActorNode>(reply.data);
+  const { farm, host: _host, ...actors } = await ownActors(connection);
   const { supervisor, server, port, version, host } = connection.record;
   const facts = {
     status: "running",

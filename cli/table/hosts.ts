@@ -12,6 +12,14 @@ export const HOST_COMMANDS: Record<string, CommandSpec> = {
     examples: ["events --kind turn_result", "events --durable notify --kind permission_asked --exec ./notify.sh"],
     load: from(() => import("../commands/events.ts"), "events"),
   },
+  ui: {
+    args: "[run-id-or-directory]",
+    flags: ["port", "no-open", "read-only"],
+    agent: "none",
+    summary: "Open the dashboard: hosts, sessions, approvals and flow runs, live",
+    examples: ["ui", "ui --no-open --read-only", "ui ~/.acpx/flows/runs/<run>"],
+    load: from(() => import("../commands/ui.ts"), "ui"),
+  },
   hosts: {
     agent: "none",
     summary: "List the farm's members with their offers and load",

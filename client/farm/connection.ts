@@ -130,6 +130,10 @@ export class FarmConnection implements Connection {
     return this.roster.nameOf(home);
   }
 
+  async isOwnHome(home: string): Promise<boolean> {
+    return !isFarmHome(home) || (this.farm.kind === "outside" && home === (await this.attach()));
+  }
+
   async requireOffer(home: string, wanted: Wanted, { now = false } = {}): Promise<void> {
     const check = () => {
       if (!this.roster.willing(home, wanted).some(({ state }) => state === "online") && now)

@@ -109,7 +109,7 @@ export class Bus {
   }
 
   /** Publishes something that may be lost. */
-  hint(subject: string, data?: string, headers?: MsgHdrs): void {
+  hint(subject: string, data?: string | Uint8Array, headers?: MsgHdrs): void {
     if (this.current?.nats.isClosed() === false) this.current.nats.publish(subject, data, { headers });
   }
 

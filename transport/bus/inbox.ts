@@ -150,8 +150,11 @@ const digestOf = (bytes: Uint8Array) => createHash("sha256").update(bytes).diges
 
 const toEntry = ({ seq, data }: StoredMessage): InboxEntry => ({ ...decode<Envelope>(data), seq });
 
-/** The keys of the sessions that have entries: of one home, or of all. */
-export async function busySessions(bus: Bus, home?: string): Promise<Set<string>> {
+/** How many entries each session has that has any, by its key: of one home, or of all. */
+export async function inboxSizes(bus: Bus, home?: string): Promise<Map<string, number>> {
   const counts = await countSubjects(bus, STREAMS.inbox, home ? subjects.inbox(home, "*") : subjects.inbox("*", ">"));
-  return new Set(counts.map(([subject]) => sessionKey(sessionOfKey(tailOf(subject)))));
+  return new Map(counts.map(([subject, count]) => [sessionKey(sessionOfKey(tailOf(subject))), count]));
 }
+
+export const busySessions = async (bus: Bus, home?: string): Promise<Set<string>> =>
+  new Set((await inboxSizes(bus, home)).keys());

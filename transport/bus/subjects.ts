@@ -23,6 +23,9 @@ export const subjects = {
   beats: (home: string) => `acp.beat.${home}`,
   pulse: (caller: string) => `acp.pulse.${caller}`,
   supervisor: (host: string, verb: string) => `acp.host.${host}.${verb}`,
+  /** Asks every host of a farm to publish its actors. */
+  rollCall: "acp.roll-call",
+  actors: (home: string) => `acp.actors.${home}`,
   /** A member's requests to its hub. */
   hub: (memberId: string) => `acp.hub.${memberId}`,
   /** The prefix of a member's reply subjects. No other member may subscribe to them. */

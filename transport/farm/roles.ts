@@ -29,14 +29,16 @@ export function permissionsOf(role: Role, id: string): { publish: string[]; subs
       ...consuming(STREAMS.index),
       "$JS.ACK.>",
       subjects.hub(id),
+      subjects.rollCall,
     ],
-    subscribe: [`${subjects.replies(id)}.>`, subjects.events(">")],
+    subscribe: [`${subjects.replies(id)}.>`, subjects.events(">"), subjects.actors(">")],
   };
   if (role === "subscriber") return reader;
   const host = [
     ...reader.publish,
     "$JS.API.INFO",
     subjects.hosts(`at.${own}`),
+    subjects.actors(own),
     subjects.pulse("*"),
     ...api("STREAM.MSG.DELETE", STREAMS.inbox),
     ...consuming(STREAMS.bodies),
@@ -57,6 +59,7 @@ export function permissionsOf(role: Role, id: string): { publish: string[]; subs
       subjects.wake(own, "*"),
       subjects.wake("pool", ">"),
       subjects.beats(">"),
+      subjects.rollCall,
       subjects.pulse("*"),
     ],
   };
