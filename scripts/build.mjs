@@ -1,10 +1,11 @@
-// Usage: build.mjs [folder]. Bundles the CLI and the library with everything that they import.
+// Usage: build.mjs [folder]. Bundles the CLI, the library and the dashboard's page with everything that they import.
 import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { chmodSync, cpSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { basename, dirname, join, resolve } from "node:path";
+import { basename, dirname, join, relative, resolve } from "node:path";
 import { build, transform } from "esbuild";
 import { createJiti } from "jiti";
+import { build as buildWithVite } from "vite";
 
 const outdir = process.argv[2] ?? "dist";
 rmSync(outdir, { recursive: true, force: true });
@@ -24,8 +25,8 @@ const common = {
   logLevel: "warning",
 };
 
-const bundles = [await buildCli(), await buildLibrary(), await buildFlowProcess()];
-writeLicences(bundles.flatMap(({ metafile }) => Object.keys(metafile.inputs)));
+const [pageInputs, ...bundles] = await Promise.all([buildPage(), buildCli(), buildLibrary(), buildFlowProcess()]);
+writeLicences([...pageInputs, ...bundles.flatMap(({ metafile }) => Object.keys(metafile.inputs))]);
 cpSync("skills/acpbus/SKILL.md", `${outdir}/SKILL.md`);
 // It loads its transformer by path, and only when a flow is not in its cache, so it is copied and not bundled.
 for (const file of ["lib/jiti.cjs", "dist/jiti.cjs", "dist/babel.cjs", "LICENSE"])
@@ -123,6 +124,27 @@ function buildFlowProcess() {
     define: { "import.meta.dirname": "__dirname" },
     plugins: [{ name: "leave-out-engine", setup: leaveOutEngine }],
   });
+}
+
+/** The dashboard's page. Gives the files that went into it. */
+async function buildPage() {
+  // Vite would take a test runner's value, and bundle React's development build.
+  process.env.NODE_ENV = "production";
+  const { output } = await buildWithVite({
+    root: "web",
+    configFile: false,
+    logLevel: "warn",
+    build: {
+      outDir: resolve(outdir, "web"),
+      emptyOutDir: false,
+      target: ["chrome123", "firefox120", "safari17.5"],
+      // The content security policy allows no data: address.
+      assetsInlineLimit: 0,
+      reportCompressedSize: false,
+      rolldownOptions: { checks: { moduleLevelDirective: false, pluginTimings: false } },
+    },
+  });
+  return output.flatMap(({ moduleIds = [] }) => moduleIds).map((path) => relative(".", path));
 }
 
 function writeLicences(inputs) {

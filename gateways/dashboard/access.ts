@@ -18,6 +18,11 @@ export class Access {
     );
   }
 
+  /** For a plain request, by which a page learns why its socket was refused. */
+  knows({ headers }: IncomingMessage): boolean {
+    return same(headers.authorization ?? "", `Bearer ${this.key}`);
+  }
+
   admits({ headers }: IncomingMessage): boolean {
     const offered = /(?:^|,)\s*key\.([\w-]+)/.exec(headers["sec-websocket-protocol"] ?? "")?.[1] ?? "";
     if (this.ticket === undefined || !same(offered, this.ticket)) return same(offered, this.key);

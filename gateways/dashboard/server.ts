@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { createServer, STATUS_CODES } from "node:http";
+import { createServer, type IncomingMessage, STATUS_CODES } from "node:http";
 import type { AddressInfo } from "node:net";
 import sirv from "sirv";
 import { WebSocketServer } from "ws";
@@ -34,25 +34,13 @@ export async function serveDashboard(
   });
   const server = createServer((request, response) => {
     response.setHeaders(new Map(Object.entries(HEADERS)));
-    const refusal = !access.isOurs(request)
-      ? 403
-      : request.url!.startsWith(SOCKET_PATH)
-        ? 401
-        : /^(GET|HEAD)$/.test(request.method!)
-          ? 0
-          : 405;
+    const refusal = refusalOfRequest(request, access);
     if (refusal) response.writeHead(refusal).end(`${STATUS_CODES[refusal]}\n`);
     else sendFile(request, response);
   });
   server.on("upgrade", (request, socket, head) => {
     socket.on("error", () => socket.destroy());
-    const refusal = !access.isOurs(request)
-      ? 403
-      : request.url !== SOCKET_PATH
-        ? 404
-        : access.admits(request)
-          ? 0
-          : 401;
+    const refusal = refusalOfSocket(request, access);
     if (refusal) socket.end(`HTTP/1.1 ${refusal} ${STATUS_CODES[refusal]}\r\nConnection: close\r\n\r\n`);
     else sockets.handleUpgrade(request, socket, head, (page) => servePage(page, backend, access.key));
   });
@@ -67,4 +55,16 @@ export async function serveDashboard(
     address: `${origin}${firstPage}#key=${access.key}`,
     oneUseAddress: `${origin}${firstPage}#key=${access.ticket}`,
   };
+}
+
+function refusalOfRequest(request: IncomingMessage, access: Access): number | undefined {
+  if (!access.isOurs(request)) return 403;
+  if (request.url!.startsWith(SOCKET_PATH)) return access.knows(request) ? 426 : 401;
+  return request.method === "GET" || request.method === "HEAD" ? undefined : 405;
+}
+
+function refusalOfSocket(request: IncomingMessage, access: Access): number | undefined {
+  if (!access.isOurs(request)) return 403;
+  if (request.url !== SOCKET_PATH) return 404;
+  return access.admits(request) ? undefined : 401;
 }
