@@ -1,7 +1,8 @@
 import { prepareCaller, prepareWork } from "../client/work.ts";
 import { AcpbusError, failureOf } from "../model/errors.ts";
-import { DEFAULT_STEP_MS, type FlowAgent, type Launch } from "../model/flow/commands.ts";
+import { DEFAULT_STEP_MS, type FlowAgent, type FlowOrder, type Launch } from "../model/flow/commands.ts";
 import { type Stored, storedJson } from "../model/flow/events.ts";
+import type { Run } from "../model/flow/run.ts";
 import { PERMISSION_MODES } from "../model/permissions.ts";
 import { outsideBus } from "./config/bus.ts";
 import { Context, type NamedAgent } from "./context.ts";
@@ -61,8 +62,18 @@ export async function launchFor(context: Context, interactive: boolean): Promise
   };
 }
 
+export async function resumeOrder(
+  context: Context,
+  { spec, leg }: Run,
+  answer: Stored | undefined,
+  interactive: boolean,
+): Promise<FlowOrder> {
+  const launch = await launchFor(await contextOfRun(context, spec!.cwd, spec!.flags as Flags), interactive);
+  return { kind: "resume", legs: leg.count, launch, answer, force: context.flags.force === true };
+}
+
 /** A resume goes on in the run's own directory, with the options that it was started with unless new ones are given. */
-export async function contextOfRun(
+async function contextOfRun(
   { invocation, flags, output }: Context,
   cwd: string,
   earlier: Flags = {},

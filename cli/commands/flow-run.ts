@@ -5,8 +5,7 @@ import type { FlowOrder } from "../../model/flow/commands.ts";
 import { storedJson } from "../../model/flow/events.ts";
 import { MIB } from "../../model/limits.ts";
 import type { Context } from "../context.ts";
-import type { Flags } from "../flags.ts";
-import { contextOfRun, inputOf, launchFor } from "../flow-launch.ts";
+import { inputOf, launchFor, resumeOrder } from "../flow-launch.ts";
 import { followRun, reportRun } from "../show-run.ts";
 import { EXIT_INTERRUPTED } from "../show-turn.ts";
 import { readUserFile } from "../user-files.ts";
@@ -48,18 +47,9 @@ export async function resume(context: Context): Promise<number> {
     if (run.ending!.status !== "interrupted") return reportRun(context, handle);
   }
   if (run.state.status === "completed" && !answer) return reportRun(context, handle);
-  const launch = await launchFor(
-    await contextOfRun(context, run.spec!.cwd, run.spec!.flags as Flags),
-    !flags["no-wait"],
-  );
+  const order = await resumeOrder(context, run, answer, !flags["no-wait"]);
   try {
-    return await carryOut(context, handle, {
-      kind: "resume",
-      legs: run.leg.count,
-      launch,
-      answer,
-      force: flags.force === true,
-    });
+    return await carryOut(context, handle, order);
   } catch (error) {
     const failure = failureOf(error);
     if (failure.detailCode === "FLOW_ALREADY_RESUMED" && !answer) return resume(context);
@@ -68,11 +58,11 @@ export async function resume(context: Context): Promise<number> {
 }
 
 async function carryOut(context: Context, handle: RunHandle, order: FlowOrder): Promise<number> {
-  const leg = await handle.order(order);
   if (context.flags["no-wait"]) {
-    await handle.follow((event) => "version" in event && event.leg === leg, undefined, leg);
+    await handle.begin(order);
     return announce(context, handle);
   }
+  const leg = await handle.order(order);
   const { interrupted } = await followRun(context, handle, { leg, legs: order.legs });
   const code = handle.run.ending ? await reportRun(context, handle) : 0;
   return interrupted ? EXIT_INTERRUPTED : code;

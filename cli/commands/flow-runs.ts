@@ -128,15 +128,8 @@ export async function watch(context: Context): Promise<number> {
 
 export async function cancel(context: Context): Promise<void> {
   const handle = await handleOf(context);
-  const { run } = handle;
-  const isOver = () => run.state.status === "completed" || run.state.status === "cancelled";
-  const [wasOver, legs] = [isOver(), run.leg.count];
-  if (!wasOver) {
-    await handle.cancel(legs);
-    await handle.follow(() => isOver() || run.leg.count > legs);
-  }
-  const { runId, status } = run.state;
-  const cancelled = !wasOver && status === "cancelled";
+  const cancelled = await handle.giveUp();
+  const { runId, status } = handle.run.state;
   const text = cancelled ? `cancelled ${runId}` : `nothing to cancel: the run is ${status}`;
   await context.output.result({
     json: { action: "flow_cancel_result", runId, cancelled, status },

@@ -68,6 +68,22 @@ export class RunHandle {
     return leg;
   }
 
+  /** Returns once the leg has begun, and throws if it is refused. */
+  async begin(order: FlowOrder): Promise<void> {
+    const leg = await this.order(order);
+    await this.follow((event) => "version" in event && event.leg === leg, undefined, leg);
+  }
+
+  /** Cancels the run as it stands, and waits for its end. Says whether there was anything to cancel. */
+  async giveUp(): Promise<boolean> {
+    const { state, leg } = this.run;
+    const isOver = () => state.status === "completed" || state.status === "cancelled";
+    if (isOver()) return false;
+    await this.cancel(leg.count);
+    await this.follow(() => isOver() || this.run.leg.count > leg.count);
+    return state.status === "cancelled";
+  }
+
   /** It applies to the first `legs` legs only, so that it cannot end a later resume. */
   cancel(legs: number): Promise<void> {
     return this.send(`${this.key}-${randomId()}`, { kind: "flow.cancel", legs });
@@ -83,13 +99,20 @@ export class RunHandle {
 
   /** Folds each new event, and passes it on, until `isLast` says so. The refusal of `leg` is thrown. */
   follow(isLast: (event: FlowEvent) => boolean, onEvent?: Observer, leg?: string): Promise<void> {
+    return this.fold(this.follower(), isLast, onEvent, leg);
+  }
+
+  /** Follows it through every end and resume, until `signal` aborts. */
+  watch(onEvent: Observer, signal: AbortSignal): Promise<void> {
+    signal.throwIfAborted();
+    const follower = this.follower();
+    signal.addEventListener("abort", () => follower.close());
+    return this.fold(follower, () => false, onEvent);
+  }
+
+  private follower(): LogFollower {
     const { connection } = this;
-    return this.fold(
-      new LogFollower(connection.bus, this.key, this.seen, { onQuiet: () => connection.ensureServed() }),
-      isLast,
-      onEvent,
-      leg,
-    );
+    return new LogFollower(connection.bus, this.key, this.seen, { onQuiet: () => connection.ensureServed() });
   }
 
   private async fold(
