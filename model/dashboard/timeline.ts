@@ -50,7 +50,7 @@ const PIECE_CHARS = 4000;
 const LONGEST_PIECE_CHARS = 32_000;
 const SHOWN_CHARS = 100_000;
 
-const shown = (text: string) =>
+export const shown = (text: string) =>
   text.length > SHOWN_CHARS ? `${text.slice(0, SHOWN_CHARS)}\n… ${text.length - SHOWN_CHARS} more characters` : text;
 
 /** A conversation as the dashboard shows it, folded from a log. An item keeps its place for good. */
