@@ -39,11 +39,9 @@ export class Board {
     const { connection } = this;
     const follower = new MessageFollower(connection.bus, EVERY_SESSION, await endOfLog(connection.bus));
     signal.addEventListener("abort", () => follower.close());
-    connection.waiting++;
     try {
       await Promise.all([this.hear(follower), this.load(signal), this.reread(signal), this.poll(signal)]);
     } finally {
-      connection.waiting--;
       follower.close();
     }
   }
@@ -59,7 +57,7 @@ export class Board {
     for await (const page of this.connection.index.summaries()) {
       for (const state of page) {
         const key = sessionKey(state.spec);
-        if (!this.states.has(key)) this.states.set(key, state);
+        this.keep(key, state);
         // Only a summary that names an owner can lag behind its log.
         if (state.owner) this.stale.add(key);
       }
@@ -91,13 +89,17 @@ export class Board {
     }
   }
 
+  private keep(key: string, state: SessionState): void {
+    if (state.seq >= (this.states.get(key)?.seq ?? 0)) this.states.set(key, state);
+  }
+
   private async read(keys: string[]): Promise<void> {
     const { bus, index } = this.connection;
     const readOne = async (key: string) => {
       if (isFlowKey(key)) return void this.flowRecords++;
       const state = await index.state(key);
-      if (!state) this.states.delete(key);
-      else if (state.seq >= (this.states.get(key)?.seq ?? 0)) this.states.set(key, state);
+      if (state) this.keep(key, state);
+      else this.states.delete(key);
     };
     for (let start = 0; start < keys.length; start += READS_AT_ONCE)
       await Promise.all(keys.slice(start, start + READS_AT_ONCE).map(readOne));

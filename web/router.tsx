@@ -41,7 +41,7 @@ export function useTitle(title: string): void {
   useEffect(() => void (document.title = `${inertLine(title)} · acpbus`), [title]);
 }
 
-/** With `turn`, a request id, the session opens at that turn. */
+/** With `turn`, a request id, only that turn is shown. */
 export const sessionPath = (id: string, turn?: string): string =>
   `/sessions/${encodeURIComponent(id)}${turn ? `?${new URLSearchParams({ turn })}` : ""}`;
 

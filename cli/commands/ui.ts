@@ -19,7 +19,10 @@ export async function ui(context: Context): Promise<void> {
   const port = numberFlag(flags, "port", { whole: true }) ?? 0;
   if (port > 65_535) throw usageError(`--port must be at most 65535, not ${port}.`);
   const [{ firstPage = "/", ...runs }, { mode }] = await Promise.all([runOptionsOf(context), permissionsFor(context)]);
-  const live = new Live(await context.buses());
+  const live = new Live(
+    await context.buses(),
+    new Map(configuredAgents(context).map(({ key, spelling }) => [key, spelling])),
+  );
   await live.start((message) => output.note(message));
   const { membership } = live.buses;
   const readOnly = flags["read-only"] === true || (membership?.kind === "member" && membership.role === "subscriber");
@@ -55,7 +58,9 @@ async function workIn({ invocation, output, flags }: Context, session: BusSessio
 
 /** A configured agent's sessions are stored under its command or address, and only the config has the rest of it. */
 function agentStoredAs(context: Context, key: string): NamedAgent {
-  const configured = Object.keys(context.config.values.agents).map((name) => context.agentNamed(name));
   const plain = key === DEMO_AGENT || agentRow(key) ? agentByName(key) : agentByCommand(splitCommandLine(key));
-  return configured.find((agent) => agent.key === key) ?? { ...plain, spelling: key };
+  return configuredAgents(context).find((agent) => agent.key === key) ?? { ...plain, spelling: key };
 }
+
+const configuredAgents = (context: Context): NamedAgent[] =>
+  Object.keys(context.config.values.agents).map((name) => context.agentNamed(name));

@@ -1,5 +1,6 @@
 import type { BusSession } from "../../client/bus-session.ts";
 import type { Work } from "../../model/commands.ts";
+import { hostActors } from "./actors.ts";
 import type { Live } from "./live.ts";
 import { Overviews } from "./overview.ts";
 import { runCalls, type RunOptions, runTopics } from "./runs.ts";
@@ -14,7 +15,7 @@ export interface DashboardOptions extends RunOptions {
   workFor(session: BusSession): Promise<Omit<Work, "kind">>;
 }
 
-const ACTORS_PACE_MS = 500;
+const ACTORS_PACE_MS = 1000;
 
 export function backendOf(live: Live, options: DashboardOptions): Backend {
   const overviews = new Overviews(live);
@@ -25,7 +26,7 @@ export function backendOf(live: Live, options: DashboardOptions): Backend {
       overview: (query, signal) => live.values(() => overviews.look(query), signal),
       session: ({ id }, signal) => live.values(() => sessionView(live, id), signal),
       timeline: (which, signal) => timelineOf(live, which, signal),
-      actors: (_, signal) => live.values(() => overviews.actors(), signal, ACTORS_PACE_MS),
+      actors: (_, signal) => live.values(() => hostActors(live), signal, ACTORS_PACE_MS),
       ...runTopics(live, options),
     },
     calls: options.readOnly

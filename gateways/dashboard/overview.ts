@@ -1,52 +1,42 @@
-import { farmActors, ownActors } from "../../client/actors.ts";
-import { approvalsOf } from "../../client/approvals.ts";
+import * as z from "zod/mini";
+import { ownActors } from "../../client/actors.ts";
+import type { Board } from "../../client/board.ts";
 import { BusSession } from "../../client/bus-session.ts";
-import type { Connection } from "../../client/connection.ts";
 import { listHosts } from "../../client/farm/hosts.ts";
 import { listRuns } from "../../client/flows/runs.ts";
-import { LocalConnection } from "../../client/local-connection.ts";
+import type { LocalConnection } from "../../client/local-connection.ts";
 import { isListed } from "../../client/sessions.ts";
-import type { ApprovalRow, Overview, SessionQuery, SessionRow, Topics } from "../../model/dashboard/api.ts";
+import { matchesSearch, MAX_SESSION_ROWS, type Overview, type SessionQuery } from "../../model/dashboard/api.ts";
 import type { RunRow } from "../../model/dashboard/runs.ts";
 import type { HostInfo } from "../../model/farm/host-info.ts";
-import { isUp } from "../../model/farm/roster.ts";
-import { sessionIdOf } from "../../model/ids.ts";
-import { type Activity, activityOf, type SessionState, totalUsage } from "../../model/session.ts";
+import { type Activity, activityOf, type SessionState } from "../../model/session.ts";
 import { isoTime } from "../../model/time.ts";
 import { addTotals, NO_USAGE, type UsageTotals } from "../../model/usage.ts";
 import type { Live } from "./live.ts";
+import { approvalRows, queueDepthOf, sessionRow } from "./rows.ts";
+import { valid } from "./sessions.ts";
 
 const DEFAULT_ROWS = 100;
-const MAX_ROWS = 5000;
 const MAX_RUNS = 200;
 const HOSTS_MS = 900;
 const URGENCY: Partial<Record<Activity, number>> = { asking: 2, working: 1, starting: 1 };
 
-export function sessionRow(connection: Connection, state: SessionState, inbox: number, activity: Activity): SessionRow {
-  const { spec, facts, lastTurn, lastUsedAt, openTurn } = state;
-  const { id, agent, name, cwd, home } = spec;
-  const underway = openTurn ? 1 + (openTurn.steered?.length ?? 0) : 0;
-  return {
-    id,
-    agent,
-    name,
-    cwd,
-    title: facts.title ?? undefined,
-    on: connection.nameOf(home),
-    state: activity,
-    queueDepth: Math.max(0, inbox - underway),
-    lastUsedAt,
-    usage: totalUsage(state),
-    parent: lastTurn?.parent && sessionIdOf(lastTurn.parent.requestId),
-  };
-}
+const text = z.optional(z.string());
+const QUERY = {
+  search: text,
+  agent: text,
+  on: text,
+  states: z.optional(z.array(z.string())),
+  limit: z.optional(z.number()),
+};
 
-export async function approvalRows(session: BusSession): Promise<ApprovalRow[]> {
-  return (await approvalsOf(session)).map(({ question, askedAt, session: { id, agent, name, cwd } }) => ({
-    question,
-    askedAt,
-    session: { id, agent, name, cwd },
-  }));
+interface Listed {
+  board: Board;
+  state: SessionState;
+  activity: Activity;
+  agent: string;
+  on?: string;
+  inbox: number;
 }
 
 /** Everything on the buses at a glance. */
@@ -59,86 +49,65 @@ export class Overviews {
     this.live = live;
   }
 
-  async look({ search = "", states, agent, on, limit = DEFAULT_ROWS }: SessionQuery): Promise<Overview> {
-    const { boards } = this.live;
-    const words = search.toLowerCase().split(/\s+/).filter(Boolean);
-    const [counts, agents, homes] = [{} as Overview["counts"], new Set<string>(), new Set<string>()];
-    const [matching, asking] = [[], []] as [
-      { row(): SessionRow; state: SessionState; activity: Activity }[],
-      BusSession[],
-    ];
-    const days = new Map<string, Map<string, UsageTotals>>();
-    for (const { connection, states: known, inboxes } of boards) {
-      const isLive = (boot: string) => connection.isLive(boot);
-      for (const [key, state] of known) {
-        const { spec } = state;
-        for (const day in state.usage) {
-          const byAgent = days.get(day) ?? days.set(day, new Map()).get(day)!;
-          byAgent.set(spec.agent, addTotals(byAgent.get(spec.agent) ?? NO_USAGE, state.usage[day]!));
-        }
-        if (!isListed(state)) continue;
-        const [activity, home] = [activityOf(state, isLive), connection.nameOf(spec.home)];
-        counts[activity] = (counts[activity] ?? 0) + 1;
-        agents.add(spec.agent);
-        if (home) homes.add(home);
-        if (activity === "asking") asking.push(new BusSession(connection, state));
-        if (
-          !(states?.includes(activity) ?? activity !== "closed") ||
-          (agent && agent !== spec.agent) ||
-          (on && on !== home)
-        )
-          continue;
-        const text =
-          words.length > 0
-            ? [spec.id, spec.agent, spec.name, state.facts.title, spec.cwd, home].join(" ").toLowerCase()
-            : "";
-        if (words.every((word) => text.includes(word)))
-          matching.push({ state, activity, row: () => sessionRow(connection, state, inboxes.get(key) ?? 0, activity) });
-      }
-    }
-    matching.sort(
-      (a, b) => (URGENCY[b.activity] ?? 0) - (URGENCY[a.activity] ?? 0) || b.state.lastUsedAt - a.state.lastUsedAt,
-    );
-    const isLoading = boards.some((board) => board.isLoading);
-    const [hosts, runs, approvals] = await Promise.all([
-      this.currentHosts(),
-      this.currentRuns(),
-      Promise.all(asking.map(approvalRows)),
-    ]);
+  async look(query: SessionQuery): Promise<Overview> {
+    const { search, states, agent, on, limit = DEFAULT_ROWS } = valid(QUERY, query);
+    const [hosts, runs] = await Promise.all([this.currentHosts(), this.currentRuns()]);
+    const [all, matches] = [this.listed(), matchesSearch(search)];
+    const matching = all
+      .filter(({ activity }) => states?.includes(activity) ?? activity !== "closed")
+      .filter((each) => (!agent || each.agent === agent) && (!on || each.on === on))
+      .filter(({ state: { spec, facts }, agent, on }) => matches(spec.id, agent, spec.name, facts.title, spec.cwd, on))
+      .sort(
+        (a, b) => (URGENCY[b.activity] ?? 0) - (URGENCY[a.activity] ?? 0) || b.state.lastUsedAt - a.state.lastUsedAt,
+      );
+    const counts: Overview["counts"] = {};
+    for (const { activity } of all) counts[activity] = (counts[activity] ?? 0) + 1;
+    const asking = all
+      .filter(({ activity }) => activity === "asking")
+      .map(({ board, state }) => new BusSession(board.connection, state));
     return {
       hosts,
-      sessions: matching.slice(0, Math.min(limit, MAX_ROWS)).map(({ row }) => row()),
+      runs,
+      sessions: matching
+        .slice(0, Math.min(limit, MAX_SESSION_ROWS))
+        .map(({ board, state, inbox }) => sessionRow(this.live, board.connection, state, inbox)),
       matching: matching.length,
       counts,
-      agents: [...agents].sort(),
-      homes: [...homes].sort(),
-      isLoading,
-      runs,
-      approvals: approvals.flat().sort((a, b) => a.askedAt - b.askedAt),
-      usage: [...days]
-        .sort(([a], [b]) => a.localeCompare(b))
-        .map(([day, byAgent]) => ({ day, agents: Object.fromEntries(byAgent) })),
+      queued: all.reduce((sum, { state, inbox }) => sum + queueDepthOf(state, inbox), 0),
+      agents: [...new Set(all.map(({ agent }) => agent))].sort(),
+      homes: [...new Set(all.flatMap(({ on }) => on ?? []))].sort(),
+      isLoading: this.live.boards.some((board) => board.isLoading),
+      usage: this.usage(),
+      approvals: (await Promise.all(asking.map(approvalRows))).flat().sort((a, b) => a.askedAt - b.askedAt),
     };
   }
 
-  /** This host's whole tree, and of each other host what it runs for the farm. */
-  async actors(): Promise<ReturnType<Topics["actors"]>> {
-    const { buses } = this.live;
-    const local = await this.local();
-    const own = local && (await ownActors(local));
-    const trees = own ? [{ host: own.host!.name, tree: own }] : [];
-    if (!buses.membership) return trees;
-    const farm = await buses.farm();
-    const heard = await farmActors(farm);
-    const others = farm.roster.hosts.filter((host) => isUp(host) && host.presence?.boot !== local?.record.boot);
-    return [...trees, ...others.map(({ home, name }) => ({ host: name ?? home, tree: heard.get(home) }))];
+  private listed(): Listed[] {
+    const listed: Listed[] = [];
+    for (const board of this.live.boards) {
+      const { connection, states, inboxes } = board;
+      const isLive = (boot: string) => connection.isLive(boot);
+      for (const [key, state] of states) {
+        if (!isListed(state)) continue;
+        const [agent, on] = [this.live.agentName(state.spec.agent), connection.nameOf(state.spec.home)];
+        listed.push({ board, state, agent, on, activity: activityOf(state, isLive), inbox: inboxes.get(key) ?? 0 });
+      }
+    }
+    return listed;
   }
 
-  private async local(): Promise<LocalConnection | undefined> {
-    const { buses, boards } = this.live;
-    const hasOwn =
-      buses.membership?.kind === "hub" || boards.some(({ connection }) => connection instanceof LocalConnection);
-    return hasOwn ? buses.local() : undefined;
+  private usage(): Overview["usage"] {
+    const days = new Map<string, Map<string, UsageTotals>>();
+    for (const { states } of this.live.boards) {
+      for (const { spec, usage } of states.values()) {
+        const agent = this.live.agentName(spec.agent);
+        for (const day in usage) {
+          const byAgent = days.get(day) ?? days.set(day, new Map()).get(day)!;
+          byAgent.set(agent, addTotals(byAgent.get(agent) ?? NO_USAGE, usage[day]!));
+        }
+      }
+    }
+    return [...days.keys()].sort().map((day) => ({ day, agents: Object.fromEntries(days.get(day)!) }));
   }
 
   private async currentHosts(): Promise<HostInfo[]> {
@@ -163,7 +132,7 @@ export class Overviews {
 
   private async currentRuns(): Promise<RunRow[]> {
     const records = this.live.boards.reduce((sum, board) => sum + board.flowRecords, 0);
-    const local = await this.local();
+    const local = await this.live.local();
     if (local && records !== this.runs.records)
       this.runs = { records, list: (await listRuns(local)).slice(0, MAX_RUNS) };
     return this.runs.list;

@@ -12,7 +12,7 @@ import { AcpbusError, usageError } from "../../model/errors.ts";
 import { SESSION_CLOSED } from "../../model/outcome.ts";
 import { checked } from "../../model/schemas.ts";
 import type { Live } from "./live.ts";
-import { approvalRows, sessionRow } from "./overview.ts";
+import { approvalRows, sessionRow } from "./rows.ts";
 import type { CallHandlers } from "./socket.ts";
 
 const QUEUE_ROWS = 100;
@@ -35,7 +35,7 @@ async function sessionOf({ buses }: Live, id: unknown): Promise<BusSession> {
 
 export async function sessionView(live: Live, id: string): Promise<SessionView> {
   const session = await sessionOf(live, id);
-  const { connection, state, activity } = session;
+  const { connection, state } = session;
   const { facts, openTurn } = state;
   const [queue, queueDepth, approvals] = await Promise.all([
     session.waiting(QUEUE_ROWS),
@@ -43,7 +43,7 @@ export async function sessionView(live: Live, id: string): Promise<SessionView> 
     approvalRows(session),
   ]);
   return {
-    ...sessionRow(connection, state, 0, activity),
+    ...sessionRow(live, connection, state, 0),
     queueDepth,
     model: modelsOf(facts).current,
     mode: facts.mode,

@@ -12,6 +12,8 @@ export const SOCKET_PATH = "/api";
 /** The page offers this subprotocol, and beside it `key.<secret>`. */
 export const SOCKET_PROTOCOL = "acpbus";
 
+export const MAX_SESSION_ROWS = 1000;
+
 export interface SessionRow {
   id: string;
   agent: string;
@@ -30,7 +32,7 @@ export interface SessionRow {
 
 export interface ApprovalRow {
   question: PermissionQuestion;
-  session: Pick<SessionRow, "id" | "agent" | "name" | "cwd">;
+  session: Pick<SessionRow, "id" | "name" | "title" | "cwd">;
   askedAt: number;
 }
 
@@ -44,6 +46,16 @@ export interface SessionQuery {
   limit?: number;
 }
 
+/** Gives the test of whether some fields hold every word of a search, in any case. */
+export function matchesSearch(search = ""): (...fields: (string | null | undefined)[]) => boolean {
+  const words = search.toLowerCase().split(/\s+/).filter(Boolean);
+  if (words.length === 0) return () => true;
+  return (...fields) => {
+    const text = fields.join(" ").toLowerCase();
+    return words.every((word) => text.includes(word));
+  };
+}
+
 export interface Overview {
   /** This host alone, where there is no farm. */
   hosts: HostInfo[];
@@ -52,6 +64,7 @@ export interface Overview {
   matching: number;
   /** Of all sessions. */
   counts: Partial<Record<Activity, number>>;
+  queued: number;
   agents: string[];
   homes: string[];
   /** Not every session has been read yet. */
@@ -80,14 +93,21 @@ export interface TimelinePatch {
   items: [index: number, item: TimelineItem][];
 }
 
+export interface HostActors {
+  host: string;
+  /** Absent if the host does not answer. */
+  tree?: ActorNode;
+  /** By the id of the actor that keeps each. */
+  sessions: Record<string, ApprovalRow["session"]>;
+}
+
 /** Each value that a topic sends replaces the one before, except for a `timeline`'s patches. */
 export interface Topics extends RunTopics {
   overview(query: SessionQuery): Overview;
   session(which: { id: string }): SessionView;
   /** With `requestId`, only that turn. */
   timeline(which: { id: string; requestId?: string }): TimelinePatch;
-  /** A host that does not answer has no `tree`. */
-  actors(nothing: object): { host: string; tree?: ActorNode }[];
+  actors(nothing: object): HostActors[];
 }
 
 /** Each of these changes something. */

@@ -3,7 +3,7 @@ import type { LogEvent, LogRecord } from "../events.ts";
 import { sessionIdOf } from "../ids.ts";
 import type { Outcome } from "../outcome.ts";
 import { allows, describeDecider } from "../permissions.ts";
-import { summarizeInput, toolOutputText, updatedToolCall } from "../tool-calls.ts";
+import { diffsIn, summarizeInput, toolOutputText, updatedToolCall } from "../tool-calls.ts";
 import { promptText } from "../transcript.ts";
 import {
   isObject,
@@ -15,6 +15,7 @@ import {
   type Update,
   updateOf,
 } from "../wire.ts";
+import { cut } from "./pieces.ts";
 
 export interface ToolItem {
   type: "tool";
@@ -46,8 +47,6 @@ export type TimelineItem = { at: number; requestId?: string } &
 type Place = Pick<TimelineItem, "at" | "requestId">;
 type Said = Extract<TimelineItem, { type: "text" | "thought" }>;
 
-const PIECE_CHARS = 4000;
-const LONGEST_PIECE_CHARS = 32_000;
 const SHOWN_CHARS = 100_000;
 
 const shown = (text: string) =>
@@ -170,13 +169,14 @@ export class Timeline {
   ): void {
     const key = `${type}:${messageId}`;
     const pieces = this.places.get(key) ?? this.places.set(key, []).get(key)!;
-    if (replaces) for (const index of pieces.splice(0)) this.set(index, { ...(this.items[index] as Said), text: "" });
     const last = this.items.length - 1;
+    if (replaces)
+      for (const index of pieces) this.set(index, { ...(this.items[index] as Said), text: "", continues: undefined });
     const open = pieces.at(-1) === last ? (this.items[last] as Said) : undefined;
     let [text, index, continues] = [(open?.text ?? "") + textOf(content), open ? last : last + 1, open?.continues];
     while (text !== "") {
       const [head, rest] = cut(text);
-      this.set(index, { ...place, type, text: head, continues });
+      this.set(index, { ...(this.items[index] ?? place), type, text: head, continues });
       if (pieces.at(-1) !== index) pieces.push(index);
       [text, index, continues] = [rest, index + 1, true];
     }
@@ -200,7 +200,6 @@ export class Timeline {
 }
 
 function toolItem(call: ToolCallUpdate): ToolItem {
-  const diffs = objectsIn(call.content).filter(({ type }) => type === "diff");
   return {
     type: "tool",
     title: String(call.title ?? call.toolCallId),
@@ -209,27 +208,6 @@ function toolItem(call: ToolCallUpdate): ToolItem {
     input: shown(summarizeInput(call.rawInput) ?? "") || undefined,
     paths: objectsIn(call.locations).map(({ path }) => String(path)),
     output: shown(toolOutputText(call)),
-    diffs: diffs.map(({ path, oldText, newText }) => ({
-      path: String(path),
-      oldText: String(oldText ?? ""),
-      newText: String(newText ?? ""),
-    })),
+    diffs: diffsIn(call.content),
   };
-}
-
-/** The first piece of a long text, and the rest. A code block that must be cut is closed, and opened again. */
-function cut(text: string): [head: string, rest: string] {
-  if (text.length <= PIECE_CHARS) return [text, ""];
-  const window = text.slice(0, LONGEST_PIECE_CHARS);
-  let fence: string | undefined;
-  for (const { 0: mark, index } of window.matchAll(/^ {0,3}(`{3,}|~{3,}).*$|\n\n(?=\S)/gm)) {
-    if (mark !== "\n\n") fence = !fence ? mark.trim() : mark.trim().startsWith(fence.slice(0, 3)) ? undefined : fence;
-    else if (!fence && index >= PIECE_CHARS / 2) return [text.slice(0, index + 2), text.slice(index + 2)];
-  }
-  if (text.length <= LONGEST_PIECE_CHARS) return [text, ""];
-  const at = Math.max(window.lastIndexOf("\n") + 1, 0) > PIECE_CHARS ? window.lastIndexOf("\n") + 1 : window.length;
-  const opening = fence?.slice(0, 40);
-  return opening
-    ? [`${text.slice(0, at)}\n${/^[`~]+/.exec(opening)![0]}`, `${opening}\n${text.slice(at)}`]
-    : [text.slice(0, at), text.slice(at)];
 }

@@ -1,7 +1,10 @@
 import "./shell.css";
 import { lazy, Suspense, useEffect, useRef } from "react";
+import { OverviewPage } from "../overview/OverviewPage.tsx";
 import { Link, usePath } from "../router.tsx";
+import { SessionPage } from "../session/SessionPage.tsx";
 import { useConnection } from "../socket/hooks.ts";
+import { SupervisionPage } from "../supervision/SupervisionPage.tsx";
 import { Boundary } from "../ui/Boundary.tsx";
 import { Empty, Pending } from "../ui/states.tsx";
 import { Header } from "./Header.tsx";
@@ -40,6 +43,9 @@ export function App() {
 
 function pageAt(path: string) {
   const [, section, id] = /^\/(\w+)\/([\w.-]+)$/.exec(path) ?? [];
+  if (path === "/") return <OverviewPage />;
+  if (path === "/supervision") return <SupervisionPage />;
+  if (section === "sessions") return <SessionPage id={id!} />;
   if (path === "/replay") return <RunPage />;
   if (section === "runs") return <RunPage runId={id} />;
   return (

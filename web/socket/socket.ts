@@ -123,10 +123,19 @@ class Socket {
     if ("bus" in message) return this.update({ state: message.bus === "up" ? "live" : "busDown" });
     const entry = this.pending.get(message.id);
     if (!entry) return;
-    if ("failure" in message || "call" in entry.request) this.pending.delete(message.id);
+    const mayPass = "failure" in message && message.failure.code === "RUNTIME" && "subscribe" in entry.request;
+    if (mayPass) this.subscribeAgain(entry);
+    else if ("failure" in message || "call" in entry.request) this.pending.delete(message.id);
     if ("failure" in message) return entry.onFailure(message.failure);
     entry.onValue(message.value as never, entry.isFirst);
     entry.isFirst = false;
+  }
+
+  private subscribeAgain({ request, ...listener }: Listener & { request: PageMessage }): void {
+    const { current } = this;
+    // A new connection has asked for it already.
+    const again = () => this.current === current && this.pending.has(request.id) && this.request(request, listener);
+    setTimeout(again, RETRY_MS.at(-1));
   }
 
   private update(changes: Partial<Connection>): void {

@@ -1,11 +1,11 @@
 import { memo } from "react";
 import type { TimelineItem } from "../../model/dashboard/timeline.ts";
 import { inert, inertLine } from "../../model/inert.ts";
-import { Link, sessionPath } from "../router.tsx";
 import { Ago } from "../ui/Ago.tsx";
 import { Badge } from "../ui/Badge.tsx";
 import { formatCompact, formatCost, formatDuration, formatTokens, joined } from "../ui/format.ts";
 import { Icon } from "../ui/Icon.tsx";
+import { SessionLink } from "../ui/SessionLink.tsx";
 import { FailureNotice } from "../ui/states.tsx";
 import { Fold } from "./Fold.tsx";
 import { Markdown } from "./Markdown.tsx";
@@ -50,9 +50,12 @@ export const Item = memo(function Item({ item, index }: { item: TimelineItem; in
       );
     case "delegation":
       return (
-        <Link className="row delegation" to={sessionPath(item.session, item.child)}>
-          <Icon name="branch" /> Delegated a turn
-        </Link>
+        <p className="row muted delegation">
+          <Icon name="branch" />
+          <span className="clip">
+            Delegated to <SessionLink id={item.session} turn={item.child} />
+          </span>
+        </p>
       );
     case "end":
       return <End item={item} />;
@@ -64,7 +67,11 @@ function Prompt({ item: { text, at, parent } }: Of<"prompt">) {
     <div className="prompt">
       <div className="row small muted">
         <strong>Prompt</strong>
-        {parent && <Link to={sessionPath(parent)}>from its parent</Link>}
+        {parent && (
+          <span className="clip">
+            from <SessionLink id={parent} />
+          </span>
+        )}
         <span className="grow" />
         <Ago at={at} />
       </div>
