@@ -49,7 +49,7 @@ type Said = Extract<TimelineItem, { type: "text" | "thought" }>;
 
 const SHOWN_CHARS = 100_000;
 
-const shown = (text: string) =>
+export const shown = (text: string) =>
   text.length > SHOWN_CHARS ? `${text.slice(0, SHOWN_CHARS)}\n… ${text.length - SHOWN_CHARS} more characters` : text;
 
 /** A conversation as the dashboard shows it, folded from a log. An item keeps its place for good. */
