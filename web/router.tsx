@@ -19,7 +19,7 @@ export function useQuery(): [URLSearchParams, typeof changeQuery] {
   return [useMemo(() => new URL(current, location.origin).searchParams, [current]), changeQuery];
 }
 
-function changeQuery(changes: Record<string, string | undefined>): void {
+export function changeQuery(changes: Record<string, string | undefined>): void {
   const url = new URL(location.href);
   for (const [name, value] of Object.entries(changes)) {
     if (value) url.searchParams.set(name, value);
