@@ -10,6 +10,7 @@ import { farmStudies } from "./farm.ts";
 import { flowRows, flowStudies } from "./flows.ts";
 import { measure } from "./measure.ts";
 import { timeProcess } from "./processes.ts";
+import { replayStudies } from "./replay.ts";
 import { machineLine, replaceResults, studyHead, studyLine, tableHead, tableLines } from "./report.ts";
 import { rows as sessionRows } from "./rows.ts";
 import { Sandbox } from "./sandbox.ts";
@@ -26,7 +27,7 @@ const { values: options } = parseArgs({
 });
 
 const rows = [...sessionRows, ...flowRows];
-const studies = [...hostStudies, ...flowStudies, ...farmStudies];
+const studies = [...hostStudies, ...flowStudies, ...replayStudies, ...farmStudies];
 const isSelected = ({ work }: { work: string }) => work.toLowerCase().includes(options.only?.toLowerCase() ?? "");
 const selectedRows = rows.filter((row) => isSelected(row) && !(row.fixtureOnly && options.agent));
 const selectedStudies = options.agent ? [] : studies.filter(isSelected);
