@@ -30,7 +30,7 @@ export interface Drawing extends Size {
 }
 
 export const STEP = { width: 184, height: 52 };
-const [PADDING, GAP, HEADING] = [14, 14, 44];
+const [PADDING, GAP, HEADING] = [14, 14, 52];
 const BRANCHES_IN_A_ROW = 6;
 const LOOP_WIDTH = 26;
 const LABEL = { chars: 24, charWidth: 6.5, height: 16 };
@@ -46,7 +46,7 @@ export function draw({ steps, links }: Plan, branch?: string): Drawing {
   const insides = steps.map(drawInside);
   // Dagre keeps its nodes in plain objects, where not every name is safe.
   const keys = new Map(steps.map(({ id }, index) => [id, `n${index}`]));
-  const graph = new Graph().setGraph({ ranksep: 30, nodesep: 28, edgesep: 18, ranker: "tight-tree" });
+  const graph = new Graph().setGraph({ ranksep: 34, nodesep: 28, edgesep: 18, ranker: "tight-tree" });
   steps.forEach(({ id }, index) => {
     const { width, height } = insides[index]!;
     const beside = loops.has(id) ? LOOP_WIDTH + widthOf(loops.get(id)!) + PADDING : 0;

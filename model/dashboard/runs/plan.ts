@@ -55,12 +55,12 @@ export function planOf(graph: unknown, prefix = "", depth = 0): Plan {
     const known = links.get(linkKey(from, to))?.label;
     links.set(linkKey(from, to), { from, to, label: known && label ? `${known}, ${label}` : label, onResult });
   }
-  for (const { from, to, when, hasCondition, chosen, switch: choice } of objectsIn(graph.edges)) {
+  for (const { from, to, when, hasCondition, switch: choice } of objectsIn(graph.edges)) {
     if (isObject(choice))
       for (const [value, target] of entriesOf(choice.cases))
         link(from, target, value, stringOf(choice.on)?.startsWith("$result."));
     else if (when || hasCondition) {
-      link(from, to, (Array.isArray(chosen) && chosen.filter(stringOf).join(", ")) || "if");
+      link(from, to, "if");
       conditional.add(from);
     } else link(from, to, conditional.has(from) ? "else" : undefined);
   }
