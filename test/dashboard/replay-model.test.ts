@@ -197,6 +197,17 @@ test("a step that a switch sends back to itself after a failure has looped, and 
   expect(history.attempts[1].isRepeat).toBe(false);
 });
 
+test("in a long flow whose steps can all fail to the last, most of those links go around it in one lane", () => {
+  const names = Array.from({ length: 100 }, (_, index) => `s${index}`);
+  const edges = names.slice(1).flatMap((to, index) => [to, "s99"].map((to) => ({ from: names[index], to })));
+  const { steps, links, width } = draw(planOf({ nodes: Object.fromEntries(names.map((name) => [name, {}])), edges }));
+  const tops = steps.map(({ y }) => y);
+  expect(tops).toEqual([...new Set(tops)].toSorted((a, b) => a - b));
+  const lane = Math.max(...links.map(({ middle }) => middle.x));
+  expect(links.filter(({ middle }) => middle.x === lane).length).toBeGreaterThan(50);
+  expect([links.length, lane < width]).toEqual([197, true]);
+});
+
 test("without a graph, the path that the run took is drawn", () => {
   const { plan } = historyOf(NO_PLAN, [...attempt("a", 1, "ok"), ...attempt("b", 1, "ok"), ...attempt("a", 2, "ok")]);
   expect(plan.links).toEqual([

@@ -1,6 +1,6 @@
 import "@xyflow/react/dist/base.css";
 import "./graph.css";
-import { Background, ReactFlow, ReactFlowProvider, useReactFlow } from "@xyflow/react";
+import { Background, ReactFlow, ReactFlowProvider, useReactFlow, useViewportStore } from "@xyflow/react";
 import { useMemo, useRef } from "react";
 import type { History, RunState } from "../../model/dashboard/runs/history.ts";
 import { everyStep, MAX_DRAWN_STEPS } from "../../model/dashboard/runs/plan.ts";
@@ -13,6 +13,8 @@ import { type LinkEdge, LinkShape, type Look, type StepNode, StepShape } from ".
 const [NODE_TYPES, EDGE_TYPES] = [{ step: StepShape }, { link: LinkShape }];
 /** Up to this many, steps that are out of view stay in the page, where the keyboard can reach them. */
 const ALWAYS_DRAWN_STEPS = 60;
+/** Below this no word can be read, so steps are drawn as plain blocks of colour. */
+const FAR_ZOOM = 0.3;
 
 interface Props {
   history: History;
@@ -40,6 +42,7 @@ export function Graph(props: Props) {
 function Canvas({ history, state, selected, drawing }: Props & { drawing: Drawing }) {
   const frame = useRef<HTMLElement>(null);
   const { zoomIn, zoomOut } = useReactFlow();
+  const isFar = useViewportStore(({ transform }) => transform[2] < FAR_ZOOM);
   const moment = history.moments[state.position];
   const current =
     moment && "attemptId" in moment ? history.byId.get(moment.attemptId) : history.attempts[state.begun - 1];
@@ -65,7 +68,7 @@ function Canvas({ history, state, selected, drawing }: Props & { drawing: Drawin
     },
   );
   return (
-    <section className="graph" aria-label="Graph" ref={frame}>
+    <section className={isFar ? "graph far" : "graph"} aria-label="Graph" ref={frame}>
       <ReactFlow
         nodes={nodes}
         edges={edges}
@@ -89,7 +92,7 @@ function Canvas({ history, state, selected, drawing }: Props & { drawing: Drawin
         disableKeyboardA11y
         onFocus={({ target }) => target.matches(":focus-visible") && camera.reveal(stepAround(target))}
       >
-        <Background gap={20} />
+        {!isFar && <Background gap={20} />}
       </ReactFlow>
       <div className="zoom row">
         <button className="button" aria-label="Zoom out" onClick={() => zoomOut()}>

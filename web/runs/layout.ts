@@ -2,6 +2,7 @@
 import { Graph, layout } from "@dagrejs/dagre";
 import { type Link, linkKey, type Plan, type PlanStep } from "../../model/dashboard/runs/plan.ts";
 import { clipped, inertLine } from "../../model/inert.ts";
+import { detoursOf } from "./detours.ts";
 
 export interface Point {
   x: number;
@@ -32,6 +33,7 @@ export interface Drawing extends Size {
 export const STEP = { width: 184, height: 52 };
 const [PADDING, GAP, HEADING] = [14, 14, 52];
 const BRANCHES_IN_A_ROW = 6;
+const ROW_GAP = 34;
 const LOOP_WIDTH = 26;
 const LABEL = { chars: 24, charWidth: 6.5, height: 16 };
 /** How near its corners a link may meet a step. */
@@ -43,10 +45,11 @@ export function draw({ steps, links }: Plan, branch?: string): Drawing {
   const labelled = links.map((link) => ({ ...link, label: link.label && clipped(inertLine(link.label), LABEL.chars) }));
   const widthOf = ({ label = "" }: Link) => label.length * LABEL.charWidth;
   const loops = new Map(labelled.filter(({ from, to }) => from === to).map((link) => [link.from, link]));
+  const detours = detoursOf({ steps, links: labelled });
   const insides = steps.map(drawInside);
   // Dagre keeps its nodes in plain objects, where not every name is safe.
   const keys = new Map(steps.map(({ id }, index) => [id, `n${index}`]));
-  const graph = new Graph().setGraph({ ranksep: 34, nodesep: 28, edgesep: 18, ranker: "tight-tree" });
+  const graph = new Graph().setGraph({ ranksep: ROW_GAP, nodesep: 28, edgesep: 18, ranker: "tight-tree" });
   steps.forEach(({ id }, index) => {
     const { width, height } = insides[index]!;
     const beside = loops.has(id) ? LOOP_WIDTH + widthOf(loops.get(id)!) + PADDING : 0;
@@ -54,7 +57,7 @@ export function draw({ steps, links }: Plan, branch?: string): Drawing {
   });
   for (const link of labelled) {
     const room = link.label ? { width: widthOf(link), height: LABEL.height, labelpos: "c" } : {};
-    if (link.from !== link.to) graph.setEdge(keys.get(link.from)!, keys.get(link.to)!, room);
+    if (link.from !== link.to && !detours.has(link)) graph.setEdge(keys.get(link.from)!, keys.get(link.to)!, room);
   }
   layout(graph);
 
@@ -67,12 +70,13 @@ export function draw({ steps, links }: Plan, branch?: string): Drawing {
     drawing.steps.push({ ...box, step, title: inertLine([branch, step.name].filter(Boolean).join(" › ") || "each") });
     include(drawing, insides[index]!, box);
   });
+  const lane = drawing.width + LOOP_WIDTH;
   for (const link of labelled) {
     const [from, to] = [boxes.get(link.from)!, boxes.get(link.to)!];
-    const route =
-      from === to
-        ? loopBeside(from, widthOf(link))
-        : routeBetween(from, to, graph.edge(keys.get(link.from)!, keys.get(link.to)!));
+    const isDetour = detours.has(link);
+    const way = isDetour ? wayAround(from, to, lane) : graph.edge(keys.get(link.from)!, keys.get(link.to)!);
+    const route = from === to ? loopBeside(from, widthOf(link)) : routeBetween(from, to, way);
+    if (isDetour) drawing.width = Math.max(drawing.width, lane + widthOf(link) / 2 + PADDING);
     drawing.links.push({ ...link, key: linkKey(link.from, link.to), ...route });
   }
   return drawing;
@@ -110,6 +114,15 @@ function routeBetween(from: Box, to: Box, edge: { points: Point[] } & Partial<Po
   });
   const { x, y } = edge.x === undefined ? between[between.length >> 1]! : (edge as Point);
   return { points: [meet(from, between[0]!), ...between, meet(to, between.at(-1)!)], middle: { x, y } };
+}
+
+/** Through the gaps beside the two steps' rows, and along `lane`. */
+function wayAround(from: Box, to: Box, lane: number) {
+  const beside = (box: Box, other: Box) => ({
+    x: lane,
+    y: other.y > box.y ? box.y + box.height + ROW_GAP : box.y - ROW_GAP,
+  });
+  return { ...beside(from, to), points: [from, beside(from, to), beside(to, from), to] };
 }
 
 function loopBeside({ x, y, width }: Box, labelWidth: number) {

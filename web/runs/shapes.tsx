@@ -31,7 +31,7 @@ export const wordFor = (status?: string): string => status?.replace("_", " ") ??
 
 export function StatusIcon({ status }: { status?: Status }) {
   return (
-    <span className="status-icon" data-tone={toneOf(status ?? "")} data-status={status}>
+    <span className="status-icon" data-tone={toneOf(status ?? "")}>
       <Icon name={status ? ICONS[status] : "circle"} />
     </span>
   );
