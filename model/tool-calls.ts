@@ -22,15 +22,6 @@ export function toolOutputText({ content, rawOutput }: ToolCallUpdate): string {
   return texts.find((value) => typeof value === "string") ?? JSON.stringify(rawOutput);
 }
 
-export const diffsIn = (content: unknown) =>
-  objectsIn(content)
-    .filter(({ type }) => type === "diff")
-    .map(({ path, oldText, newText }) => ({
-      path: String(path),
-      oldText: String(oldText ?? ""),
-      newText: String(newText ?? ""),
-    }));
-
 export function summarizeInput(input: unknown): string | undefined {
   if (!isObject(input)) return typeof input === "string" ? input : undefined;
   const command = [input.command ?? input.cmd, input.args]

@@ -13,6 +13,7 @@ const MAY_IMPORT = {
   client: ["model", "transport", "actors"],
   cli: ["model", "transport", "actors", "client", "conformance"],
   conformance: ["model", "transport"],
+  web: ["model"],
 };
 const FOLDERS = Object.keys(MAY_IMPORT);
 
@@ -46,12 +47,12 @@ test.each([
   expect(await rejected(files)).toEqual(wrong.map(fileOf).sort());
 });
 
-test("only the pure folders are kept from modules that do I/O", async () => {
+test("only the pure folders and the page are kept from modules that do I/O", async () => {
   const modules = ["node:fs", "node:fs/promises", "execa", "pino", "@nats-io/kv"];
   const files = FOLDERS.flatMap((folder) =>
     modules.map((name, index) => [`${folder}/${index}.ts`, `import "${name}";`]),
   );
-  const pure = files.map(([path]) => path).filter((path) => /^(model|machines)\//.test(path));
+  const pure = files.map(([path]) => path).filter((path) => /^(model|machines|web)\//.test(path));
   expect(await rejected(files)).toEqual(pure.sort());
 });
 
