@@ -6,6 +6,7 @@ import { parseArgs } from "node:util";
 import { findServerBinary } from "../../transport/server/binary.ts";
 import { installNode24, installTool, pinnedPackages, repoRoot } from "../support/tools.ts";
 import { acpbusClient, acpxClient } from "./clients.ts";
+import { dashboardStudies } from "./dashboard.ts";
 import { farmStudies } from "./farm.ts";
 import { flowRows, flowStudies } from "./flows.ts";
 import { measure } from "./measure.ts";
@@ -26,7 +27,7 @@ const { values: options } = parseArgs({
 });
 
 const rows = [...sessionRows, ...flowRows];
-const studies = [...hostStudies, ...flowStudies, ...farmStudies];
+const studies = [...hostStudies, ...flowStudies, ...farmStudies, ...dashboardStudies];
 const isSelected = ({ work }: { work: string }) => work.toLowerCase().includes(options.only?.toLowerCase() ?? "");
 const selectedRows = rows.filter((row) => isSelected(row) && !(row.fixtureOnly && options.agent));
 const selectedStudies = options.agent ? [] : studies.filter(isSelected);
