@@ -11,13 +11,16 @@ import { Timeline } from "../../model/dashboard/timeline.ts";
 import { AcpbusError, usageError } from "../../model/errors.ts";
 import { SESSION_CLOSED } from "../../model/outcome.ts";
 import { checked } from "../../model/schemas.ts";
+import { objectsIn } from "../../model/wire.ts";
 import type { Live } from "./live.ts";
+import { previewOf } from "./preview.ts";
 import { approvalRows, sessionRow } from "./rows.ts";
 import type { CallHandlers } from "./socket.ts";
 
 const QUEUE_ROWS = 100;
 const FIRST_ITEMS = 100;
-const PATCH_ITEMS = 2000;
+/** Few enough that a page takes them in between two frames. */
+const PATCH_ITEMS = 250;
 const PACE_MS = 40;
 
 export const valid = <Shape extends z.core.$ZodShape>(shape: Shape, args: unknown) =>
@@ -48,7 +51,7 @@ export async function sessionView(live: Live, id: string): Promise<SessionView> 
     model: modelsOf(facts).current,
     mode: facts.mode,
     context: facts.context,
-    commands: facts.commands ?? [],
+    commands: objectsIn(facts.commands),
     requestId: openTurn?.requestId,
     queue,
     approvals,
@@ -63,6 +66,8 @@ export async function* timelineOf(
 ): AsyncGenerator<TimelinePatch> {
   const session = await sessionOf(live, id);
   const start = requestId === undefined ? undefined : await session.startOf(requestId);
+  const preview = requestId === undefined ? await previewOf(session) : undefined;
+  if (preview) yield preview;
   const [timeline, feed] = [new Timeline(), session.follow((start ?? 1) - 1)];
   signal.addEventListener("abort", feed.close);
   if (signal.aborted) feed.close();
@@ -119,6 +124,7 @@ export function sessionCalls(
       const { id, text, steer } = valid({ id: z.string(), text: z.string(), steer: z.optional(z.boolean()) }, args);
       const session = await sessionOf(live, id);
       if (session.activity === "closed") throw new AcpbusError(SESSION_CLOSED.error!);
+      if (session.state.spec.oneShot) throw usageError("This session was made for one prompt, and takes no other.");
       const requestId = newRequestId(session);
       await session.send(requestId, {
         kind: "prompt",

@@ -89,6 +89,8 @@ export interface SessionView extends SessionRow {
 
 /** Items by their places, which never change. The latest come first; after a reconnect all come again. */
 export interface TimelinePatch {
+  /** The last few items of a long log, in places of their own. The next patch replaces them. */
+  isPreview?: true;
   length: number;
   items: [index: number, item: TimelineItem][];
 }

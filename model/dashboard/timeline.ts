@@ -3,7 +3,7 @@ import type { LogEvent, LogRecord } from "../events.ts";
 import { sessionIdOf } from "../ids.ts";
 import type { Outcome } from "../outcome.ts";
 import { allows, describeDecider } from "../permissions.ts";
-import { diffsIn, summarizeInput, toolOutputText, updatedToolCall } from "../tool-calls.ts";
+import { summarizeInput, toolOutputText, updatedToolCall } from "../tool-calls.ts";
 import { promptText } from "../transcript.ts";
 import {
   isObject,
@@ -15,6 +15,7 @@ import {
   type Update,
   updateOf,
 } from "../wire.ts";
+import { asText, diffsIn } from "./content.ts";
 import { cut } from "./pieces.ts";
 
 export interface ToolItem {
@@ -152,12 +153,18 @@ export class Timeline {
       }
       case "notice": {
         const level = update.severity === "warning" || update.severity === "error" ? update.severity : "info";
-        return this.note(level as "info", [update.title, update.description].filter(Boolean).join("\n"), place);
+        return this.note(
+          level as "info",
+          [update.title, update.description].filter(Boolean).map(asText).join("\n"),
+          place,
+        );
       }
       case "compaction_update":
-        return this.note("info", `Compaction: ${update.status ?? "in progress"}`, place, update.compactionId);
+        return this.note("info", `Compaction: ${asText(update.status ?? "in progress")}`, place, update.compactionId);
       case "subagent_update":
-        return update.title ? this.note("info", `Subagent: ${update.title}`, place, update.sessionId) : undefined;
+        return update.title
+          ? this.note("info", `Subagent: ${asText(update.title)}`, place, update.sessionId)
+          : undefined;
       default:
     }
   }
@@ -167,7 +174,7 @@ export class Timeline {
     { content, messageId, replaces }: Update & { content: unknown; messageId?: string | null; replaces?: true },
     place: Place,
   ): void {
-    const key = `${type}:${messageId}`;
+    const key = `${type}:${asText(messageId)}`;
     const pieces = this.places.get(key) ?? this.places.set(key, []).get(key)!;
     const last = this.items.length - 1;
     if (replaces)
@@ -202,11 +209,11 @@ export class Timeline {
 function toolItem(call: ToolCallUpdate): ToolItem {
   return {
     type: "tool",
-    title: String(call.title ?? call.toolCallId),
-    kind: call.kind ? String(call.kind) : undefined,
-    status: String(call.status ?? "pending"),
+    title: asText(call.title ?? call.toolCallId),
+    kind: call.kind ? asText(call.kind) : undefined,
+    status: asText(call.status ?? "pending"),
     input: shown(summarizeInput(call.rawInput) ?? "") || undefined,
-    paths: objectsIn(call.locations).map(({ path }) => String(path)),
+    paths: objectsIn(call.locations).map(({ path }) => asText(path)),
     output: shown(toolOutputText(call)),
     diffs: diffsIn(call.content),
   };

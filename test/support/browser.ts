@@ -39,6 +39,11 @@ const onPath = (process.env.PATH ?? "").split(delimiter).flatMap((folder) => NAM
 /** A setting that names no browser fails the tests, where finding none only skips them. */
 export const chromiumPath = process.env.ACPBUS_CHROMIUM || [...onPath, ...USUAL_PLACES].find(isProgram);
 
+if (!chromiumPath)
+  console.warn(
+    "The dashboard's browser tests are SKIPPED: no Chromium was found. Install it, or set ACPBUS_CHROMIUM to its path.",
+  );
+
 export async function launchBrowser(): Promise<Browser> {
   const { chromium } = await import("playwright-core");
   return chromium.launch({ executablePath: chromiumPath, args: QUIET });

@@ -1,10 +1,11 @@
 import "./approvals.css";
-import type { FormEvent } from "react";
+import type { FormEvent, MouseEvent } from "react";
 import type { ApprovalRow } from "../../model/dashboard/api.ts";
+import { diffsIn } from "../../model/dashboard/content.ts";
 import { formFields } from "../../model/elicitation.ts";
 import { inert, inertLine } from "../../model/inert.ts";
 import type { PermissionQuestion } from "../../model/permissions.ts";
-import { diffsIn, summarizeInput } from "../../model/tool-calls.ts";
+import { summarizeInput } from "../../model/tool-calls.ts";
 import { Link, sessionPath } from "../router.tsx";
 import { useCall, useConnection } from "../socket/hooks.ts";
 import { Ago } from "../ui/Ago.tsx";
@@ -14,6 +15,9 @@ import { OutsideLink } from "../ui/OutsideLink.tsx";
 import { sessionName } from "../ui/session-name.ts";
 import { FailureNotice } from "../ui/states.tsx";
 import { answersIn, FormField } from "./FormField.tsx";
+
+/** The next request may have moved under the pointer by then. */
+const ignoreSecondClick = (event: MouseEvent) => event.detail > 1 && event.preventDefault();
 
 export function Approval({
   row: { question, session, askedAt },
@@ -62,7 +66,7 @@ export function Approval({
             >
               {elicitation ? "Decline" : "Deny"}
             </button>
-            <button className="button primary" disabled={isDisabled}>
+            <button className="button primary" disabled={isDisabled} onClick={ignoreSecondClick}>
               {!elicitation ? "Allow" : fields.length > 0 ? "Answer" : "Accept"}
             </button>
           </>

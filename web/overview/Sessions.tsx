@@ -67,7 +67,7 @@ const Row = memo(
     return (
       <tr>
         <td>
-          <Link to={sessionPath(id)} className="row name">
+          <Link to={sessionPath(id)} className="row name" title={inertLine(cwd)}>
             <span className="clip">{sessionName(row)}</span>
             {parent && (
               <span className="row muted" title="Its last turn was delegated">
@@ -75,7 +75,9 @@ const Row = memo(
               </span>
             )}
           </Link>
-          <div className="muted small clip">{inertLine(joined(name && title, cwd))}</div>
+          <div className="muted small clip">
+            {inertLine(joined(name || title ? cwd.split("/").at(-1) : cwd, name && title))}
+          </div>
         </td>
         <td className="wide-only">
           <div className="clip">{inertLine(agent)}</div>

@@ -152,6 +152,6 @@ function seriesOf(usage: Overview["usage"], days: string[], measure: (totals: Us
 }
 
 function roundedUp(value: number): number {
-  const unit = 10 ** Math.floor(Math.log10(value));
+  const unit = 10 ** Math.floor(Math.log10(value)) / 2;
   return Math.ceil(value / unit) * unit;
 }

@@ -54,7 +54,9 @@ export function SessionPage({ id }: { id: string }) {
           </div>
         )}
       </div>
-      <aside aria-label="Details">{session && <Details {...session} />}</aside>
+      <aside aria-label="Details">
+        <Boundary>{session && <Details {...session} />}</Boundary>
+      </aside>
     </div>
   );
 }
@@ -64,7 +66,7 @@ function Heading(session: SessionView) {
     <>
       <h1 className="clip">{sessionName(session)}</h1>
       <Badge state={session.state} />
-      <span className="muted clip grow">{session.name && inertLine(session.title ?? "")}</span>
+      <span className="muted clip grow wide-only">{session.name && inertLine(session.title ?? "")}</span>
     </>
   );
 }

@@ -16,7 +16,7 @@ export interface Followed<Value> {
 }
 
 /** A timeline arrives from its end, so earlier places may be empty for a moment. */
-export type Items = readonly (TimelineItem | undefined)[];
+export type Items = readonly (TimelineItem | undefined)[] & Pick<TimelinePatch, "isPreview">;
 
 export const useConnection = (): Connection => useStore(socket.connection);
 
@@ -33,7 +33,15 @@ export function useTopic<Name extends keyof Topics>(
 export function useTimeline<Name extends TimelineTopic>(name: Name, args: Args<Name> | undefined): Followed<Items> {
   return useFold(name, args, (known: Items | undefined, value) => {
     const patch = value as TimelinePatch;
-    const items = [...(known ?? [])];
+    if (patch.isPreview)
+      return (
+        known ??
+        Object.assign(
+          patch.items.map(([, item]) => item),
+          { isPreview: true as const },
+        )
+      );
+    const items = known && !known.isPreview ? [...known] : [];
     items.length = patch.length;
     for (const [index, item] of patch.items) items[index] = item;
     return items;

@@ -1,4 +1,4 @@
-import { useState } from "react";
+import { type CSSProperties, useState } from "react";
 import type { HostActors } from "../../model/dashboard/api.ts";
 import { inertLine } from "../../model/inert.ts";
 import type { ActorNode } from "../../model/supervision.ts";
@@ -14,7 +14,7 @@ const FEW = 12;
 const TONES: [RegExp, Tone][] = [
   [/backingOff|recovering|draining|cancelling|terminating|killing/, "warn"],
   [/prompting|starting|spawning|initializing|configuring/, "busy"],
-  [/serving|running|ready/, "good"],
+  [/serving|running|ready|^up/, "good"],
 ];
 
 const hasTrouble = (node: ActorNode): boolean => Boolean(node.lastError) || node.children.some(hasTrouble);
@@ -33,8 +33,8 @@ export function Actor({ node, depth, sessions, isCrowded }: Props) {
   const session = Object.hasOwn(sessions, id) ? sessions[id] : undefined;
   return (
     <li>
-      <div className="actor">
-        <div className="row" style={{ paddingLeft: `calc(${depth} * var(--indent))` }}>
+      <div className="actor" style={{ "--depth": depth } as CSSProperties}>
+        <div className="row">
           <button
             className="button quiet"
             aria-label={`Under ${inertLine(machine)} ${inertLine(id)}`}
@@ -50,7 +50,7 @@ export function Actor({ node, depth, sessions, isCrowded }: Props) {
               {sessionName(session)}
             </Link>
           ) : (
-            id !== machine && <span className="muted mono clip">{inertLine(id)}</span>
+            id !== machine && id !== "child" && <span className="muted mono clip">{inertLine(id)}</span>
           )}
         </div>
         <div className="row">

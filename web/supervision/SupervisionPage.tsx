@@ -19,7 +19,7 @@ export function SupervisionPage() {
       </Empty>
     );
   return (
-    <div className="page stack">
+    <div className="page trees">
       <h1 className="offscreen">Supervision</h1>
       {hosts.map(({ host, tree, sessions }, index) => (
         <Card key={index} title={inertLine(host)} tools={tree && <Summary tree={tree} />}>

@@ -1,52 +1,42 @@
 import "./timeline.css";
-import { useCallback, useRef, useState } from "react";
-import { Virtuoso } from "react-virtuoso";
+import { type KeyboardEvent, useRef, useState } from "react";
+import { Virtuoso, type VirtuosoHandle } from "react-virtuoso";
 import type { Items } from "../socket/hooks.ts";
 import { Boundary } from "../ui/Boundary.tsx";
 import { Icon } from "../ui/Icon.tsx";
 import { Folds } from "./Fold.tsx";
+import { useFollowing } from "./following.ts";
 import { Item } from "./Item.tsx";
 
-const NEAR_END_PX = 8;
+const END = { index: "LAST", align: "end" } as const;
 
-/**
- * A conversation, of which only what is in view is drawn. It fills a flex column, and follows the end until the reader
- * scrolls away. With `startAt`, it opens at that place instead.
- */
-export function Timeline({ items, startAt }: { items: Items; startAt?: number }) {
+/** A conversation, of which only what is in view is drawn. It fills a flex column, and follows its own end. */
+export const Timeline = ({ items }: { items: Items }) => <List key={String(items.isPreview)} items={items} />;
+
+function List({ items }: { items: Items }) {
   const [folds] = useState(() => new Map<number, boolean>());
-  const [isAway, setAway] = useState(false);
-  const scroller = useRef<HTMLElement>(null);
-  const position = useRef({ follows: startAt === undefined, top: 0 });
-  const [start] = useState(startAt ?? { index: "LAST" as const, align: "end" as const });
+  const list = useRef<VirtuosoHandle>(null);
+  const { isAway, follow, listProps } = useFollowing();
 
-  const keepScroller = useCallback((element: unknown) => void (scroller.current = element as HTMLElement), []);
-  const toEnd = () => scroller.current?.scrollTo({ top: scroller.current.scrollHeight });
-  function onScroll() {
-    const { scrollTop: top, scrollHeight, clientHeight } = scroller.current!;
-    const isAtEnd = scrollHeight - top - clientHeight < NEAR_END_PX;
-    // Growth also leaves the end behind, but only the reader moves up.
-    const follows = isAtEnd || (position.current.follows && top >= position.current.top);
-    position.current = { follows, top };
-    setAway(!follows);
-  }
-  function follow() {
-    position.current.follows = true;
-    toEnd();
+  // The browser's own animation would draw every row on the way, and be stopped by their changing heights.
+  function jump(event: KeyboardEvent) {
+    if (event.key !== "Home" && event.key !== "End") return;
+    event.preventDefault();
+    follow(event.key === "End" || !hasScrolled(event));
+    if (event.key === "Home") list.current!.scrollToIndex(0);
   }
 
   return (
-    <div className="timeline">
+    <div className="timeline" onKeyDown={jump}>
       <Folds value={folds}>
         <Virtuoso
+          {...listProps}
+          ref={list}
           role="region"
           aria-label="Transcript"
           totalCount={items.length}
-          initialTopMostItemIndex={start}
+          initialTopMostItemIndex={END}
           increaseViewportBy={400}
-          scrollerRef={keepScroller}
-          onScroll={onScroll}
-          totalListHeightChanged={() => position.current.follows && requestAnimationFrame(toEnd)}
           itemContent={(index) => (
             <div className="timeline-row" data-type={items[index]?.type ?? "absent"}>
               <Boundary>{items[index] && <Item item={items[index]} index={index} />}</Boundary>
@@ -54,11 +44,18 @@ export function Timeline({ items, startAt }: { items: Items; startAt?: number })
           )}
         />
       </Folds>
+      {items.isPreview && (
+        <p className="earlier muted small loading" role="status">
+          Reading what came before…
+        </p>
+      )}
       {isAway && (
-        <button className="button to-end" onClick={follow}>
+        <button className="button to-end" onClick={() => follow(true)}>
           <Icon name="down" /> Latest
         </button>
       )}
     </div>
   );
 }
+
+const hasScrolled = ({ currentTarget }: KeyboardEvent) => currentTarget.firstElementChild!.scrollTop > 0;
