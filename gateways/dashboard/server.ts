@@ -3,13 +3,10 @@ import { createServer, type IncomingMessage, STATUS_CODES } from "node:http";
 import type { AddressInfo } from "node:net";
 import sirv from "sirv";
 import { WebSocketServer } from "ws";
-import { SOCKET_PATH, SOCKET_PROTOCOL } from "../../model/dashboard/api.ts";
+import { MAX_MESSAGE_BYTES, SOCKET_PATH, SOCKET_PROTOCOL } from "../../model/dashboard/api.ts";
 import { hasErrno, usageError } from "../../model/errors.ts";
-import { MIB } from "../../model/limits.ts";
 import { Access } from "./access.ts";
 import { type Backend, servePage } from "./socket.ts";
-
-const MAX_MESSAGE_BYTES = 4 * MIB;
 
 const HEADERS = {
   "content-security-policy":

@@ -1,6 +1,7 @@
 // What the dashboard's page and its server say to each other, over one WebSocket.
 import type { Failure } from "../errors.ts";
 import type { HostInfo } from "../farm/host-info.ts";
+import { MIB } from "../limits.ts";
 import type { PermissionQuestion } from "../permissions.ts";
 import type { Activity } from "../session.ts";
 import type { ActorNode } from "../supervision.ts";
@@ -12,6 +13,8 @@ export const SOCKET_PATH = "/api";
 /** The page offers this subprotocol, and beside it `key.<secret>`. */
 export const SOCKET_PROTOCOL = "acpbus";
 
+/** From the page. */
+export const MAX_MESSAGE_BYTES = 4 * MIB;
 export const MAX_SESSION_ROWS = 1000;
 
 export interface SessionRow {

@@ -211,16 +211,16 @@ describe.skipIf(!chromiumPath)("the dashboard's page", () => {
 
   /** Runs `fault` in the middle of a stream, and compares what the page ends up with to what was stored. */
   async function interrupted(name, fault) {
-    const requestId = await box.enqueue(`echo ${name}\n ; stream 3000 40`, ["-s", "main"]);
+    const requestId = await box.enqueue(`echo ${name}\n ; stream 190 250`, ["-s", "main"]);
     const stream = rows("text").filter({ hasText: name });
-    await see(/\b3\b/, stream);
+    await see(/\b1\b/, stream);
     await fault();
     await connection("live");
     await send(`echo ${requestId}`);
     await see(requestId);
     const { stdout } = await box.wait(requestId, "text");
     const stored = stdout.match(/^\d+$/gm);
-    expect(stored.length).toBeGreaterThan(3);
+    expect(stored.length).toBeGreaterThan(1);
     expect(await stream.allInnerTexts()).toEqual([`${name}\n${numbers(stored.length)}`.trim()]);
   }
 

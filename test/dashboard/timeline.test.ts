@@ -24,7 +24,7 @@ function folded(updates, afterEach = (_) => {}) {
 
 const texts = (parts) =>
   fc
-    .array(fc.tuple(fc.constantFrom(...parts), fc.constantFrom(1, 1, 1, 2, 700, 5000)), { maxLength: 14 })
+    .array(fc.tuple(fc.constantFrom(...parts), fc.constantFrom(1, 1, 1, 2, 150, 700, 5000)), { maxLength: 14 })
     .map((runs) => runs.map(([part, times]) => part.repeat(/[`~]/.test(part) ? 1 : times)).join(""));
 const PROSE = ["word ", "a line\n", "\n\n", "\n", "😀", "x"];
 const markdown = texts([...PROSE, "\n```ts\n", "\n```\n", "\n````\n", "\n~~~\n", "`"]);
@@ -91,8 +91,8 @@ test("the pieces of a long message are whole characters, of bounded size, and ad
 });
 
 test("a code block is not cut at a blank line, and one that is too long is closed and opened again", () => {
-  const block = (lines) => `\`\`\`\`md\n${"```\n\ncode\n".repeat(lines)}\`\`\`\`\n\n`;
-  expect(cut(`${block(600)}after`)).toEqual([block(600), "after"]);
+  const block = (lines) => `\`\`\`\`md\n${`\`\`\`\n\n${"code ".repeat(20)}\n`.repeat(lines)}\`\`\`\`\n\n`;
+  expect(cut(`${block(50)}after`)).toEqual([block(50), "after"]);
   const [head, rest] = cut(block(3000));
   expect([head.slice(-5), rest.slice(0, 7)]).toEqual(["\n````", "````md\n"]);
 });

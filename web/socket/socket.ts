@@ -1,5 +1,6 @@
 import {
   type Calls,
+  MAX_MESSAGE_BYTES,
   type PageMessage,
   type ServerMessage,
   SOCKET_PATH,
@@ -7,6 +8,7 @@ import {
   type Topics,
 } from "../../model/dashboard/api.ts";
 import { AcpbusError, type Failure } from "../../model/errors.ts";
+import { MIB } from "../../model/limits.ts";
 import { Store } from "../store.ts";
 import { keepKey, storedKey, takeKeyFromAddress } from "./key.ts";
 
@@ -31,6 +33,12 @@ const CUT_OFF: Failure = {
   code: "RUNTIME",
   message: "The connection to the dashboard was lost.",
   hint: "The request may have arrived. Look before you send it again.",
+};
+
+const TOO_LARGE: Failure = {
+  code: "USAGE",
+  message: `The page can send at most ${MAX_MESSAGE_BYTES / MIB} MiB at once.`,
+  hint: "Send it from a terminal, with `acpbus prompt --file`.",
 };
 
 /** The page's one connection. It comes back by itself, with every subscription. */
@@ -59,8 +67,9 @@ class Socket {
   call(name: keyof Calls, args: object): Promise<unknown> {
     return new Promise((onValue, reject) => {
       const onFailure = (failure: Failure) => reject(new AcpbusError(failure));
-      if (this.current?.readyState === WebSocket.OPEN)
-        this.request({ id: ++this.lastId, call: name, args }, { onValue, onFailure });
+      const request = { id: ++this.lastId, call: name, args };
+      if (new Blob([JSON.stringify(request)]).size > MAX_MESSAGE_BYTES) onFailure(TOO_LARGE);
+      else if (this.current?.readyState === WebSocket.OPEN) this.request(request, { onValue, onFailure });
       else onFailure({ code: "RUNTIME", message: "The dashboard is not connected, so nothing was sent." });
     });
   }
