@@ -75,13 +75,17 @@ const studies: Study[] = [
 
 export const dashboardStudies = chromiumPath ? studies : [];
 
-async function withBrowser(use: (browser: Browser) => Promise<void>): Promise<void> {
+export async function withBrowser(use: (browser: Browser) => Promise<void>): Promise<void> {
   const browser = await launchBrowser();
   await use(browser).finally(() => browser.close());
 }
 
 /** The page has nothing cached. */
-async function withDashboard(sandbox: Sandbox, browser: Browser, use: (page: Page, url: string) => Promise<void>) {
+export async function withDashboard(
+  sandbox: Sandbox,
+  browser: Browser,
+  use: (page: Page, url: string) => Promise<void>,
+) {
   const { setup, client, folder } = sandbox;
   const page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
   const env = { ...client.env, HOME: folder };
@@ -100,7 +104,7 @@ async function withDashboard(sandbox: Sandbox, browser: Browser, use: (page: Pag
   }
 }
 
-async function whenShown(page: Page, selector: string, text: string): Promise<number> {
+export async function whenShown(page: Page, selector: string, text: string): Promise<number> {
   const shownAt = await page.waitForFunction(
     ([selector, text]) =>
       [...document.querySelectorAll(selector)].some(
