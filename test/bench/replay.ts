@@ -1,10 +1,9 @@
 // Flow replay in Chromium: how soon a large run is on the page, and the frames of a scrub through it.
-import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Page } from "playwright-core";
-import { launchBrowser, openPage } from "../support/browser.ts";
+import { chromiumPath } from "../support/browser.ts";
+import { whenShown, withBrowser, withDashboard } from "./dashboard.ts";
 import { median } from "./measure.ts";
 import type { Sandbox } from "./sandbox.ts";
 import type { Finding, Study } from "./studies.ts";
@@ -29,7 +28,7 @@ const FLOWS = {
   }`,
 };
 
-export const replayStudies: Study[] = [
+const studies: Study[] = [
   {
     work: "flow replay",
     async run(sandbox) {
@@ -40,6 +39,8 @@ export const replayStudies: Study[] = [
   },
 ];
 
+export const replayStudies = chromiumPath ? studies : [];
+
 async function replay(sandbox: Sandbox, size: string, flow: string): Promise<Finding[]> {
   const file = join(sandbox.folder, "replay.flow.ts");
   writeFileSync(
@@ -47,30 +48,20 @@ async function replay(sandbox: Sandbox, size: string, flow: string): Promise<Fin
     `import { compute, defineFlow, parallel } from "acpbus/flows";\nexport default defineFlow(${flow});`,
   );
   const runId = (await sandbox.run("quiet", "flow", "run", file)).stdout.trim();
-  const { client, setup, folder } = sandbox;
-  const browser = await launchBrowser();
-  const ui = spawn(setup.node, [client.script, "--format", "quiet", "ui", "--no-open", runId], {
-    cwd: folder,
-    env: { ...client.env, HOME: folder },
-  });
-  try {
-    const [url] = await once(ui.stdout, "data", { signal: AbortSignal.timeout(30_000) });
-    const { page } = await openPage(browser, String(url).trim());
-    const drawn = await page.waitForFunction(
-      () => document.querySelector('.step[data-status="ok"]') && performance.now(),
-    );
-    const findings: Finding[] = [{ work: `Opening a replay of ${size}`, value: await drawn.jsonValue(), unit: " ms" }];
-    findings.push(...(await scrub(page, `a scrub through ${size}`)));
-    if (size === "500 nodes") {
+  const findings: Finding[] = [];
+  await withBrowser((browser) =>
+    withDashboard(sandbox, browser, async (page, url) => {
+      await page.goto(url.replace("/#", `/runs/${runId}#`), { waitUntil: "commit" });
+      const value = await whenShown(page, '.step[data-status="ok"]', "");
+      findings.push({ work: `Opening a replay of ${size}`, value, unit: " ms" });
+      findings.push(...(await scrub(page, `a scrub through ${size}`)));
+      if (size !== "500 nodes") return;
       await page.getByRole("button", { name: "Fit" }).click();
       await page.waitForFunction(() => document.querySelectorAll(".step").length === 500);
       findings.push(...(await scrub(page, "that scrub with all 500 in view")));
-    }
-    return findings;
-  } finally {
-    ui.kill();
-    await browser.close();
-  }
+    }),
+  );
+  return findings;
 }
 
 /** Drags from the start to the end, to a new position in every frame. */

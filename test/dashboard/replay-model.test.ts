@@ -49,7 +49,8 @@ function play(roll) {
     for (let [name, visit] = [graph.startAt, 1]; ; visit++) {
       const [node, nodeId, step] = [graph.nodes[name], nodeIdOf(prefix, name), `/${nodeIdOf(planPrefix, name)}`];
       for (const id of shown.keys()) if (id.startsWith(`${nodeId}[`) && node.branches) shown.delete(id);
-      for (let [round, failures] = [0, roll(4) ? 0 : 1 + roll(2)]; round <= failures; round++) {
+      const failures = roll(4) ? 0 : 1 + roll(2);
+      for (let round = 0; round <= failures; round++) {
         const attemptId = `${nodeId}#${tries.set(nodeId, (tries.get(nodeId) ?? 0) + 1).get(nodeId)}`;
         if (round > 0) count(repeats, step);
         shown.set(nodeId, [step, "running"]);

@@ -2,7 +2,7 @@ import { useReactFlow } from "@xyflow/react";
 import { type RefObject, useEffect, useRef } from "react";
 import { type Drawing, STEP } from "./layout.ts";
 
-export const MIN_ZOOM = 0.01;
+export const MIN_ZOOM = 0.005;
 /** A graph that would have to be smaller than this opens on its current step instead. */
 const READABLE_ZOOM = 0.7;
 const MARGIN = 20;
