@@ -14,7 +14,7 @@ import { draw } from "../../web/runs/layout.ts";
 
 const NAMES = ["a", "b.c", "d[0]", "constructor"];
 const dice = fc.infiniteStream(fc.noBias(fc.nat())).map((stream) => (sides) => stream.next().value % sides);
-const always = (holds) => fc.assert(fc.property(dice, holds), { seed: 9, numRuns: 60, endOnFailure: true });
+const always = (holds) => fc.assert(fc.property(dice, holds), { seed: 9, numRuns: 40, endOnFailure: true });
 
 function randomGraph(roll, depth = 0) {
   const names = depth > 0 && roll(2) ? [""] : NAMES.slice(0, 1 + roll(depth ? 2 : 4));

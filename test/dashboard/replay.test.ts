@@ -144,15 +144,14 @@ describe.skipIf(!chromiumPath)("flow replay", () => {
     const bare = (patches) =>
       patches.flatMap(({ moments }) => moments.map(({ at: _at, items: _items, ...rest }) => rest));
     const reader = await startDashboard(box, [runDir, "--read-only"]);
-    const directory = (await connect(reader)).follow("run");
+    const { follow } = await connect(reader);
+    const [directory, turn] = [follow("run"), follow("runTranscript", { attemptId: "checks[review]#1" })];
     await expect.poll(() => directory.value).toBeDefined();
     expect(bare(run.values)).toEqual(bare(directory.values));
+    await expect.poll(() => turn.value?.items.map(([, { type }]) => type)).toEqual(["prompt", "thought", "text"]);
     await page.goto(reader.at(`/runs/${runId}`));
     await expect.poll(caption).toBe("Run cancelled");
     expect(await button("Resume").count()).toBe(0);
-    await page.goto(reader.at("/replay?step=checks[review]"));
-    await button("Transcript").click();
-    await expect.poll(() => text("Transcript")).toContain(`fine ${MARKUP}`);
     await page.context().close();
   });
 
