@@ -9,6 +9,8 @@ import { useFollowing } from "./following.ts";
 import { Item } from "./Item.tsx";
 
 const END = { index: "LAST", align: "end" } as const;
+/** Left to itself the list guesses from the last row, which is a short one, and draws dozens of long ones. */
+const GUESSED_ROW_PX = 160;
 
 /** A conversation, of which only what is in view is drawn. It fills a flex column, and follows its own end. */
 export const Timeline = ({ items }: { items: Items }) => <List key={String(items.isPreview)} items={items} />;
@@ -36,6 +38,7 @@ function List({ items }: { items: Items }) {
           aria-label="Transcript"
           totalCount={items.length}
           initialTopMostItemIndex={END}
+          defaultItemHeight={GUESSED_ROW_PX}
           increaseViewportBy={400}
           itemContent={(index) => (
             <div className="timeline-row" data-type={items[index]?.type ?? "absent"}>
