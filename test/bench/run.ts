@@ -6,11 +6,13 @@ import { parseArgs } from "node:util";
 import { findServerBinary } from "../../transport/server/binary.ts";
 import { installNode24, installTool, pinnedPackages, repoRoot } from "../support/tools.ts";
 import { acpbusClient, acpxClient } from "./clients.ts";
+import { dashboardStudies } from "./dashboard.ts";
 import { farmStudies } from "./farm.ts";
 import { flowRows, flowStudies } from "./flows.ts";
 import { gatewayStudies } from "./gateways.ts";
 import { measure } from "./measure.ts";
 import { timeProcess } from "./processes.ts";
+import { replayStudies } from "./replay.ts";
 import { machineLine, replaceResults, studyHead, studyLine, tableHead, tableLines } from "./report.ts";
 import { rows as sessionRows } from "./rows.ts";
 import { Sandbox } from "./sandbox.ts";
@@ -27,7 +29,14 @@ const { values: options } = parseArgs({
 });
 
 const rows = [...sessionRows, ...flowRows];
-const studies = [...hostStudies, ...gatewayStudies, ...flowStudies, ...farmStudies];
+const studies = [
+  ...hostStudies,
+  ...gatewayStudies,
+  ...flowStudies,
+  ...farmStudies,
+  ...dashboardStudies,
+  ...replayStudies,
+];
 const isSelected = ({ work }: { work: string }) => work.toLowerCase().includes(options.only?.toLowerCase() ?? "");
 const selectedRows = rows.filter((row) => isSelected(row) && !(row.fixtureOnly && options.agent));
 const selectedStudies = options.agent ? [] : studies.filter(isSelected);
