@@ -13,11 +13,11 @@ const wire = (update) => ({
 });
 const chunk = (text, rest = {}) => ({ sessionUpdate: "agent_message_chunk", content: { type: "text", text }, ...rest });
 
-function folded(updates, afterEach = (_) => {}) {
+function folded(updates, afterEach?) {
   const timeline = new Timeline();
   for (const update of updates) {
     timeline.addRecord({ at: 0, events: [wire(update)] });
-    afterEach(timeline);
+    afterEach?.(timeline);
   }
   return timeline.items;
 }
