@@ -8,6 +8,9 @@ import { LogReader } from "./log.ts";
 import { scan } from "./scan.ts";
 import { STREAMS, subjects } from "./subjects.ts";
 
+/** Decoding a whole page would hold up a server that reads them for a fifth of a second. */
+const SUMMARIES_AT_ONCE = 250;
+
 export interface ScopeEntry {
   sessionId: string;
   revision: number;
@@ -84,7 +87,9 @@ export class SessionIndex {
 
   async *summaries(): AsyncGenerator<SessionState[]> {
     for await (const page of scan(this.bus, STREAMS.index, subjects.index(summaryKey(">")))) {
-      yield page.filter(({ data }) => isOurs(data)).map(({ subject, data }) => storedAs(keyIn(subject), decode(data)));
+      const ours = page.filter(({ data }) => isOurs(data));
+      while (ours.length > 0)
+        yield ours.splice(0, SUMMARIES_AT_ONCE).map(({ subject, data }) => storedAs(keyIn(subject), decode(data)));
     }
   }
 
