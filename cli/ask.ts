@@ -3,7 +3,7 @@ import type { Request } from "../client/request.ts";
 import { checkedValue, type FormContent, formFields } from "../model/elicitation.ts";
 import { messageOf } from "../model/errors.ts";
 import type { PermissionQuestion } from "../model/permissions.ts";
-import { inertLine } from "./render/inert.ts";
+import { inertLine } from "../model/inert.ts";
 import { describeField, describeQuestion } from "./render/question.ts";
 
 /** Who is answering, for the log. */

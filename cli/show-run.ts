@@ -4,7 +4,7 @@ import type { FlowEvent } from "../model/flow/events.ts";
 import type { Run } from "../model/flow/run.ts";
 import { TerminalQuestions } from "./ask.ts";
 import type { Context } from "./context.ts";
-import { inert } from "./render/inert.ts";
+import { inert } from "../model/inert.ts";
 import { StepList } from "./render/step-list.ts";
 import { fields } from "./render/table.ts";
 import { EXIT_INTERRUPTED } from "./show-turn.ts";

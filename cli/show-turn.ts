@@ -4,7 +4,7 @@ import type { LogEvent } from "../model/events.ts";
 import { failureOfOutcome, type Outcome } from "../model/outcome.ts";
 import { allows } from "../model/permissions.ts";
 import type { Context } from "./context.ts";
-import { inert } from "./render/inert.ts";
+import { inert } from "../model/inert.ts";
 import { describeRuling } from "./render/question.ts";
 import { messageRenderer, trafficRenderer } from "./render/turn.ts";
 import { describeCost, describeTokens } from "./render/usage.ts";

@@ -12,7 +12,7 @@ import { type Layer, readOwnConfig } from "../config/config.ts";
 import { type Change, ownConfigPath, saveAgent } from "../config/edit.ts";
 import type { Context } from "../context.ts";
 import { PLATFORM, readRegistry } from "../registry-source.ts";
-import { clipped, inertLine } from "../render/inert.ts";
+import { clipped, inertLine } from "../../model/inert.ts";
 import { table } from "../render/table.ts";
 
 export async function search(context: Context): Promise<void> {

@@ -11,7 +11,7 @@ import { answerer } from "../ask.ts";
 import type { Context } from "../context.ts";
 import { busesInView, exactSession } from "../find-session.ts";
 import { jsonInput } from "../json-input.ts";
-import { clipped, inertLine } from "../render/inert.ts";
+import { clipped, inertLine } from "../../model/inert.ts";
 import { describeQuestion } from "../render/question.ts";
 import { table } from "../render/table.ts";
 

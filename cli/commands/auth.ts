@@ -12,7 +12,7 @@ import { cannot } from "../../model/protocol/capabilities.ts";
 import { objectsIn } from "../../model/wire.ts";
 import { answerer, TerminalQuestions } from "../ask.ts";
 import type { Context } from "../context.ts";
-import { inert } from "../render/inert.ts";
+import { inert } from "../../model/inert.ts";
 import { fields } from "../render/table.ts";
 import { requireDirectory, workFor } from "../work-options.ts";
 

@@ -5,7 +5,7 @@ import { randomId } from "../../transport/system/random.ts";
 import { addWorktree, dismissWorktree } from "../../transport/system/worktree.ts";
 import type { Context } from "../context.ts";
 import { readPrompt } from "../prompt-input.ts";
-import { clipped } from "../render/inert.ts";
+import { clipped } from "../../model/inert.ts";
 import { table } from "../render/table.ts";
 import { describeCost, tokenCell } from "../render/usage.ts";
 import { EXIT_INTERRUPTED } from "../show-turn.ts";

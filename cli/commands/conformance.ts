@@ -28,7 +28,7 @@ import { randomId } from "../../transport/system/random.ts";
 import { chosenSuites } from "../conformance-files.ts";
 import type { Context, NamedAgent } from "../context.ts";
 import { listing, resultLines, summaryLine } from "../render/conformance.ts";
-import { clipped, inertLine } from "../render/inert.ts";
+import { clipped, inertLine } from "../../model/inert.ts";
 import { EXIT_INTERRUPTED } from "../show-turn.ts";
 import { requireDirectory, workFor } from "../work-options.ts";
 

@@ -13,7 +13,7 @@ import { OLDEST_FULLY_SUPPORTED } from "../../transport/server/version.ts";
 import { acpxHome } from "../../transport/system/home.ts";
 import { configuredAgent } from "../config/config.ts";
 import type { Context } from "../context.ts";
-import { inertLine } from "../render/inert.ts";
+import { inertLine } from "../../model/inert.ts";
 import { describeAgent } from "./agents.ts";
 
 interface Finding {

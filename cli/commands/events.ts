@@ -3,7 +3,7 @@ import { canonicalAgentName } from "../../model/agents.ts";
 import type { BusEvent, EventKind } from "../../model/bus-events.ts";
 import { usageError } from "../../model/errors.ts";
 import type { Context } from "../context.ts";
-import { inert } from "../render/inert.ts";
+import { inert } from "../../model/inert.ts";
 import { EXIT_INTERRUPTED } from "../show-turn.ts";
 
 const listed = (values?: string[]) => values?.flatMap((value) => value.split(",")).map((value) => value.trim());

@@ -7,7 +7,7 @@ import { Nursery } from "../../transport/system/nursery.ts";
 import { randomId } from "../../transport/system/random.ts";
 import { currentUmask } from "../../transport/system/umask.ts";
 import type { Context } from "../context.ts";
-import { inert, inertLine } from "../render/inert.ts";
+import { inert, inertLine } from "../../model/inert.ts";
 import { flowFileOf } from "./flow-run.ts";
 
 export async function check(context: Context): Promise<number> {

@@ -8,7 +8,7 @@ import { activityOf } from "../../model/session.ts";
 import { isoTime } from "../../model/time.ts";
 import { numberFlag } from "../arguments.ts";
 import type { Context } from "../context.ts";
-import { clipped, inertLine } from "../render/inert.ts";
+import { clipped, inertLine } from "../../model/inert.ts";
 import { describeStep, secondsOf } from "../render/step-list.ts";
 import { fields, table } from "../render/table.ts";
 import { describeCost, describeTokens, tokenCell } from "../render/usage.ts";

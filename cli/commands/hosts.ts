@@ -1,6 +1,6 @@
 import { listHosts } from "../../client/farm/hosts.ts";
 import type { Context } from "../context.ts";
-import { clipped } from "../render/inert.ts";
+import { clipped } from "../../model/inert.ts";
 import { table } from "../render/table.ts";
 
 const HEADER = ["host", "role", "state", "agents", "waiting", "last contact", "pools", "offers", "at most", "roots"];

@@ -5,7 +5,7 @@ import { shellQuote } from "../../model/rules/shell-line.ts";
 import { placeAt } from "../../transport/system/place.ts";
 import type { Context } from "../context.ts";
 import { permissionsFor } from "../permission-options.ts";
-import { inertLine } from "../render/inert.ts";
+import { inertLine } from "../../model/inert.ts";
 
 const KINDS: string[] = RULE_KINDS.filter((kind) => kind !== "*");
 

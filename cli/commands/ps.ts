@@ -7,7 +7,7 @@ import { busySessions } from "../../transport/bus/inbox.ts";
 import { isoTime } from "../../model/time.ts";
 import type { Context } from "../context.ts";
 import { everySession } from "../find-session.ts";
-import { clipped } from "../render/inert.ts";
+import { clipped } from "../../model/inert.ts";
 import { table } from "../render/table.ts";
 
 export async function ps(context: Context): Promise<void> {

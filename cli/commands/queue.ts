@@ -3,7 +3,7 @@ import { usageError } from "../../model/errors.ts";
 import { isoTime } from "../../model/time.ts";
 import type { Context } from "../context.ts";
 import { nearestSession } from "../find-session.ts";
-import { clipped } from "../render/inert.ts";
+import { clipped } from "../../model/inert.ts";
 import { table } from "../render/table.ts";
 import { sessionOfRequest } from "./prompt.ts";
 

@@ -2,7 +2,7 @@ import { watchSession } from "../../client/watch.ts";
 import type { WatchEvent } from "../../model/watch.ts";
 import type { Context } from "../context.ts";
 import { exactSession } from "../find-session.ts";
-import { inertLine } from "../render/inert.ts";
+import { inertLine } from "../../model/inert.ts";
 import { describeRuling } from "../render/question.ts";
 import { ReadSuppressor } from "../render/suppress-reads.ts";
 import { messageRenderer } from "../render/turn.ts";

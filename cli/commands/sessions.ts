@@ -3,7 +3,7 @@ import type { Opening } from "../../client/sessions.ts";
 import type { WorktreeFate } from "../../model/session.ts";
 import type { Context } from "../context.ts";
 import { exactSession, idsOf } from "../find-session.ts";
-import { inert } from "../render/inert.ts";
+import { inert } from "../../model/inert.ts";
 import { WAITING_FOR_SLOT } from "../show-turn.ts";
 import { requireDirectory, sessionOptions, settingsOf, workFor } from "../work-options.ts";
 

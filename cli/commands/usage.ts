@@ -4,7 +4,7 @@ import { type SessionState, totalUsage } from "../../model/session.ts";
 import { addTotals, NO_USAGE, TOKEN_KINDS, type UsageTotals } from "../../model/usage.ts";
 import type { Context } from "../context.ts";
 import { everySession } from "../find-session.ts";
-import { clipped } from "../render/inert.ts";
+import { clipped } from "../../model/inert.ts";
 import { table } from "../render/table.ts";
 import { describeCost, tokenCell } from "../render/usage.ts";
 

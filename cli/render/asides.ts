@@ -1,5 +1,5 @@
 import { isObject, objectsIn, textOf, type Update } from "../../model/wire.ts";
-import { clipped, inert, inertLine } from "./inert.ts";
+import { clipped, inert, inertLine } from "../../model/inert.ts";
 import { paint } from "./style.ts";
 
 const QUOTED_CHARS = 2000;

@@ -1,6 +1,6 @@
 import type { Suite } from "../../conformance/catalogue.ts";
 import { type CaseResult, leadsOf, totalsOf } from "../../conformance/report.ts";
-import { inertLine } from "./inert.ts";
+import { inertLine } from "../../model/inert.ts";
 import type { Result } from "./output.ts";
 import { paint } from "./style.ts";
 

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { ERROR_CODES, type Failure } from "../../model/errors.ts";
 import type { Flags } from "../flags.ts";
-import { inert, inertLine } from "./inert.ts";
+import { inert, inertLine } from "../../model/inert.ts";
 
 export type Format = "text" | "json" | "quiet";
 

@@ -2,7 +2,7 @@ import { describeType, type Field, formFields } from "../../model/elicitation.ts
 import type { PermissionRuling } from "../../model/events.ts";
 import { allows, describeDecider, type PermissionQuestion } from "../../model/permissions.ts";
 import { summarizeInput } from "../../model/tool-calls.ts";
-import { inert, inertLine } from "./inert.ts";
+import { inert, inertLine } from "../../model/inert.ts";
 import { describeDiffs } from "./tool-call.ts";
 
 /** What a request would really do. Its title is only the agent's description, so a command is shown whole. */

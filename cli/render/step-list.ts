@@ -1,6 +1,6 @@
 import type { Run } from "../../model/flow/run.ts";
 import type { FlowStepRecord } from "../../model/flow/state.ts";
-import { clipped, inertLine } from "./inert.ts";
+import { clipped, inertLine } from "../../model/inert.ts";
 import { describeCost, tokenCell } from "./usage.ts";
 
 const FRAMES = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";

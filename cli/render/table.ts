@@ -1,4 +1,4 @@
-import { inertLine } from "./inert.ts";
+import { inertLine } from "../../model/inert.ts";
 
 export type Cell = string | number | null | undefined;
 

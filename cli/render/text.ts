@@ -3,7 +3,7 @@ import type { Outcome } from "../../model/outcome.ts";
 import { isFinished, updatedToolCall } from "../../model/tool-calls.ts";
 import { isObject, type RpcMessage, textOf, type Update, updateOf } from "../../model/wire.ts";
 import { Asides } from "./asides.ts";
-import { inert, inertLine } from "./inert.ts";
+import { inert, inertLine } from "../../model/inert.ts";
 import { paint } from "./style.ts";
 import { describeToolCall } from "./tool-call.ts";
 

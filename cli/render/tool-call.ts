@@ -2,7 +2,7 @@ import type { ToolCallContent, ToolCallUpdate } from "@agentclientprotocol/sdk";
 import { structuredPatch } from "diff";
 import { summarizeInput, toolOutputText } from "../../model/tool-calls.ts";
 import { objectsIn } from "../../model/wire.ts";
-import { clipped, inert, inertLine } from "./inert.ts";
+import { clipped, inert, inertLine } from "../../model/inert.ts";
 import { paint } from "./style.ts";
 
 const INPUT_CHARS = 220;

@@ -2,7 +2,7 @@ import { AnswerText } from "../../model/answer-text.ts";
 import type { WireEvent } from "../../model/events.ts";
 import type { Outcome } from "../../model/outcome.ts";
 import { isObject, mergedMessagesOf, messagesOf, rawLinesOf, type RpcMessage, updateOf } from "../../model/wire.ts";
-import { inert } from "./inert.ts";
+import { inert } from "../../model/inert.ts";
 import type { Format } from "./output.ts";
 import { ReadSuppressor } from "./suppress-reads.ts";
 import { TextRenderer } from "./text.ts";

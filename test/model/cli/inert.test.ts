@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { clipped, inert, inertLine } from "../../../cli/render/inert.ts";
+import { clipped, inert, inertLine } from "../../../model/inert.ts";
 
 const controls = [...Array(0xa0).keys(), 0x202a, 0x202e, 0x2066, 0x2069].map((code) => String.fromCharCode(code));
 const hostile = fc.string({ unit: fc.constantFrom(...controls), size: "medium" });

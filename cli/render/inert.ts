@@ -1,1 +1,0 @@
-export { clipped, inert, inertLine } from "../../model/inert.ts";
