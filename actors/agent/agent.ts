@@ -328,9 +328,7 @@ export class Agent implements AdapterPort {
       ACPBUS_HOME: this.options.host.home.root,
     });
     const mcpServers = [...caller.mcpServers.filter(({ name }) => name !== server.name), server];
-    const params: { _meta?: object } = openingParams(spec, { ...caller, mcpServers }, this);
-    const { awaitMcpMeta } = this.quirks;
-    return awaitMcpMeta ? { ...params, _meta: { ...params._meta, ...awaitMcpMeta } } : params;
+    return openingParams(spec, { ...caller, mcpServers }, this);
   }
 
   private opened(acpSessionId: string, response: unknown): void {

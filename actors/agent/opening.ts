@@ -36,12 +36,14 @@ export function openingParams(spec: SessionSpec, caller: Caller, { facts, quirks
   const systemPrompt = standardSystemPrompt(options, facts);
   if (systemPrompt?.mode === "append" && typeof options.systemPrompt === "string")
     notice("The agent cannot replace its system prompt, so yours is added to it.");
+  const mcpServers = caller.mcpServers.filter(isTaken).map(located);
+  const meta = sessionMeta(systemPrompt ? { ...options, systemPrompt: undefined } : options, caller, quirks);
   return {
     cwd,
     additionalDirectories: directories?.length ? directories : undefined,
-    mcpServers: caller.mcpServers.filter(isTaken).map(located),
+    mcpServers,
     systemPrompt,
-    _meta: sessionMeta(systemPrompt ? { ...options, systemPrompt: undefined } : options, caller, quirks),
+    _meta: quirks.awaitMcpMeta && mcpServers.length > 0 ? { ...meta, ...quirks.awaitMcpMeta } : meta,
   };
 }
 

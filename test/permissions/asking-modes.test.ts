@@ -86,3 +86,14 @@ test.for(["pi-acp", "codex-acp"])(
     expect(box.ledger()).toEqual(["free"]);
   },
 );
+
+test("an agent whose subagents began unasked is restarted before a restricted turn, and only then", async ({ box }) => {
+  impersonate(box, "@agentclientprotocol/codex-acp", "--release", "2.0.0", "--modes", "auto,read-only");
+  const spawned = `update ${JSON.stringify({ sessionUpdate: "subagent_update", sessionId: "child" })} ; pid`;
+  await box.newSession();
+  const first = await box.say(spawned, ["--deny-all"]);
+  expect(await box.say("pid", ["--deny-all"])).toBe(first);
+  expect(await box.say(spawned, ["--approve-all"])).toBe(first);
+  expect(await box.say("pid", ["--approve-all"])).toBe(first);
+  expect(await box.say("pid", ["--deny-all"])).not.toBe(first);
+});
