@@ -86,8 +86,10 @@ export class SessionIndex {
   }
 
   async *summaries(): AsyncGenerator<SessionState[]> {
+    // A summary that is saved during the scan moves to the end of the stream, and is met again.
+    const seen = new Set<string>();
     for await (const page of scan(this.bus, STREAMS.index, subjects.index(summaryKey(">")))) {
-      const ours = page.filter(({ data }) => isOurs(data));
+      const ours = page.filter(({ subject, data }) => isOurs(data) && !seen.has(subject) && seen.add(subject));
       while (ours.length > 0)
         yield ours.splice(0, SUMMARIES_AT_ONCE).map(({ subject, data }) => storedAs(keyIn(subject), decode(data)));
     }

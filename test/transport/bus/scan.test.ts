@@ -1,6 +1,7 @@
 import { beforeEach, expect, test } from "vitest";
 import { MIB } from "../../../model/limits.ts";
 import { scan } from "../../../transport/bus/scan.ts";
+import { SessionIndex } from "../../../transport/bus/session-index.ts";
 import { STREAMS, subjects } from "../../../transport/bus/subjects.ts";
 import { randomId } from "../../../transport/system/random.ts";
 import { connectThroughProxy } from "../../support/server-proxy.ts";
@@ -56,4 +57,17 @@ test("a scan carries on when the connection is cut in the middle of a page", asy
   proxy.loseReplyTo("CONSUMER.MSG.NEXT", { afterBytes: 400_000 });
   expect(seqsOf(await collect(scan(proxy.bus, STREAMS.log, subject)))).toEqual(stored);
   expect(proxy.cuts()).toBe(1);
+});
+
+test("a session whose summary is saved during a listing is listed once", async () => {
+  const index = new SessionIndex(bus);
+  const ids = range(2).map(() => randomId());
+  const save = (id) => index.saveSummary({ spec: { id, home: "local" } });
+  for (const id of ids) await save(id);
+  const listed = [];
+  for await (const page of index.summaries()) {
+    if (listed.length === 0) await save(ids[0]);
+    listed.push(...page.map(({ spec }) => spec.id));
+  }
+  expect(listed).toEqual(ids);
 });
